@@ -1,0 +1,6 @@
+"""Flax linen modules."""
+
+from ultrajax.models.dbn import DBN, RBM, Autoencoder
+from ultrajax.models.tracer import Tracer
+
+__all__ = ["DBN", "RBM", "Autoencoder", "Tracer"]
