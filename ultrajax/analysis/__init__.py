@@ -1,0 +1,1 @@
+"""Measures on contours and frames, in NumPy."""

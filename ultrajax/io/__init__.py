@@ -1,0 +1,1 @@
+"""Recordings, contours and the files that hold them. Nothing here needs JAX."""

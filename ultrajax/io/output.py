@@ -1,0 +1,104 @@
+"""Writes files whole or not at all, and never over a file that is the user's."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import filelock
+
+from ultrajax.errors import InputError
+
+_LEDGER = ".ultrajax"
+_WHOLLY_HASHED_BYTES = 2 << 20
+
+
+def digest(*parts: object) -> str:
+    """A short name for values whose `repr` is stable."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+def fingerprint(path: Path) -> str:
+    """Changes when the file does. Large files are judged by size and time, since corpora are huge."""
+    status = path.stat()
+    return _content(path) if status.st_size <= _WHOLLY_HASHED_BYTES else digest(status.st_size, status.st_mtime_ns)
+
+
+def _content(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a hidden path to write, which takes the place of `path` once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{digest(path.name)}{path.suffix}")
+    try:
+        yield partial
+        os.replace(partial, path)
+    except OSError as error:
+        error.filename = error.filename or str(path)  # A full disk names no file.
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class OutputFolder:
+    """A folder with a hidden ledger of the files that we wrote there, and of what they held."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.private = path / _LEDGER
+
+    @contextlib.contextmanager
+    def claim(self, names: Iterable[str] = ()) -> Iterator["OutputFolder"]:
+        """Keeps other commands out, having first made sure that `names` may be written."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Name a folder for the results.")
+        for name in names:
+            self._check(name)
+        self.private.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.private / "lock", blocking=False)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(f"Another ultrajax command is using {self.path}. Wait, or name another folder.") from None
+        try:
+            yield self
+        finally:
+            lock.release()
+
+    @contextlib.contextmanager
+    def write(self, name: str, recipe: str = "") -> Iterator[Path]:
+        """Like `replacing`. `recipe` names what the file was made from, for `is_current`."""
+        entry = self._check(name)
+        with replacing(self.path / name) as partial:
+            yield partial
+            # The old entry stays listed, so a kill before the swap leaves a file that we still know.
+            with replacing(self._entries(name)) as ledger:
+                ledger.write_text(f"{entry}\n{_content(partial)} {recipe}")
+
+    def is_current(self, name: str, recipe: str) -> bool:
+        return self._entry(name).endswith(f" {recipe}")
+
+    def wrote(self, name: str) -> bool:
+        return self._entries(name).exists()
+
+    def _entries(self, name: str) -> Path:
+        return self.private / "written" / digest(name)
+
+    def _entry(self, name: str) -> str:
+        """The ledger's line for the file as it is now, if any."""
+        if not (self.wrote(name) and (self.path / name).is_file()):
+            return ""
+        content, lines = _content(self.path / name), self._entries(name).read_text().splitlines()
+        return next((line for line in reversed(lines) if line.startswith(content)), "")
+
+    def _check(self, name: str) -> str:
+        entry = self._entry(name)
+        if not entry and (self.path / name).exists():
+            fault = "has changed since ultrajax wrote it" if self.wrote(name) else "was not written by ultrajax"
+            raise InputError(f"{self.path / name} {fault}, so it is kept. Move it, or name another folder.")
+        return entry

@@ -1,0 +1,100 @@
+"""One type for every source of frames."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from jaxtyping import Float, Int, UInt8
+
+from ultrajax.errors import InputError
+from ultrajax.io.fan import Box, Fan, find_fan
+
+Frame = UInt8[np.ndarray, "height width"]
+Side = Literal["left", "right"]
+
+MAX_SIDE = 8192  # Pixels: twice a 4K screen.
+_SAMPLE_FRAMES = 16
+
+
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class Recording:
+    """Grey frames, read on demand, with what the file or the user says about them."""
+
+    path: Path
+    kind: Literal["ult", "video", "dicom", "images"]
+    shape: tuple[int, int]  # height, width
+    times: Float[np.ndarray, " frame"]  # Seconds from the first audio sample; NaN if unknown.
+    # From rising frame numbers to those frames, with None for a damaged one.
+    reader: Callable[[Int[np.ndarray, " wanted"]], Iterator[Frame | None]] = dataclasses.field(repr=False)
+    files: tuple[Path, ...] = dataclasses.field(repr=False)  # All that the frames and times come from.
+    name: str = ""
+    images: tuple[str, ...] = dataclasses.field(default=(), repr=False)  # File names of stills.
+    audio: Path | None = None
+    mm_per_px: float | None = None
+    apex: tuple[float, float] | None = None  # x, y in pixels.
+    crop: Box | None = None  # Where to look for the fan.
+    fan: Fan | None = dataclasses.field(default=None, repr=False)  # If the geometry tells it.
+    tip: Side | None = None
+    notes: tuple[str, ...] = ()  # What the user should know of this file.
+
+    def __post_init__(self) -> None:
+        check_shape(self.path, self.shape)
+        if not len(self):
+            raise InputError(f"{self.path} has no frames. Export it again.")
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __iter__(self) -> Iterator[Frame | None]:
+        return self.reader(np.arange(len(self)))
+
+    def read(self, frames: Int[np.ndarray, " wanted"]) -> UInt8[np.ndarray, "wanted height width"]:
+        """The frames with these numbers, in one array. A damaged frame is black."""
+        distinct, order = np.unique(np.arange(len(self))[frames], return_inverse=True)
+        found = [np.zeros(self.shape, np.uint8) if frame is None else frame for frame in self.reader(distinct)]
+        return np.stack(found)[order]
+
+    def sample(self) -> UInt8[np.ndarray, "sample height width"]:
+        """A few frames, spread over the whole recording."""
+        return self.read(spread(len(self), _SAMPLE_FRAMES))
+
+    def find_fan(self, sample: np.ndarray | None = None) -> Fan | None:
+        if self.fan and not self.crop:
+            return self.fan
+        return find_fan(self.sample() if sample is None else sample, self.crop)
+
+    def between(self, start: float | None, end: float | None) -> Int[np.ndarray, " frame"]:
+        """The numbers of the frames from `start` up to and including `end`, in seconds."""
+        if start is None and end is None:
+            return np.arange(len(self))
+        if np.isnan(self.times).any():
+            raise InputError(f"{self.path} has no frame times to pick a stretch by. Give its frame rate with --fps.")
+        low, high = -math.inf if start is None else start, math.inf if end is None else end
+        frames = np.flatnonzero((self.times >= low - 1e-9) & (self.times <= high + 1e-9))
+        if not len(frames):
+            raise InputError(
+                f"{self.path} has no frame in that stretch. "
+                f"Choose --start and --end within {self.times[0]:.3f} to {self.times[-1]:.3f} s."
+            )
+        return frames
+
+
+def spread(count: int, most: int) -> Int[np.ndarray, " picked"]:
+    """At most `most` positions below `count`, evenly spaced."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def check_shape(path: Path, shape: tuple[int, int]) -> None:
+    if not 8 <= min(shape) <= max(shape) <= MAX_SIDE:
+        raise InputError(
+            f"{path} has frames of {shape[1]} x {shape[0]} pixels. Export it with 8 to {MAX_SIDE} pixels a side."
+        )
+
+
+def beside(path: Path, ending: str) -> Path | None:
+    """The file with the stem of `path` and this ending, in the usual letter cases."""
+    candidates = (path.with_name(path.stem + case) for case in (ending, ending.lower(), ending.upper()))
+    return next((candidate for candidate in candidates if candidate.is_file()), None)

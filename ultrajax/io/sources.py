@@ -1,0 +1,193 @@
+"""Finds the recordings among what users name, gives each a name, and opens it."""
+
+import collections
+import dataclasses
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import natsort
+
+from ultrajax.errors import InputError
+from ultrajax.io import images, ult, video
+from ultrajax.io.output import OutputFolder
+from ultrajax.io.recording import Recording
+from ultrajax.io.settings import Settings, read_settings
+
+_DICOM_SUFFIXES = {".dcm", ".dicom"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """A recording that has not been opened yet."""
+
+    path: Path
+    name: str
+    speaker: str = ""
+    stills: tuple[Path, ...] = ()
+    settings: Settings = dataclasses.field(default_factory=Settings)
+
+    def open(self) -> Recording:
+        recording, settings = self._read(), self.settings
+        height, width = recording.shape
+        if settings.crop:
+            left, top, right, bottom = settings.crop
+            if not (0 <= left <= right - 8 <= width - 8 and 0 <= top <= bottom - 8 <= height - 8):
+                raise InputError(
+                    f"{self.path}: the crop {left},{top},{right},{bottom} is no box within its "
+                    f"{width} x {height} pixels. Write left,top,right,bottom."
+                )
+        given = {name: value for name in ("tip", "crop", "apex", "mm_per_px") if (value := getattr(settings, name))}
+        times = recording.times + (settings.time_offset or 0.0)
+        return dataclasses.replace(recording, name=self.name, times=times, **given)
+
+    def _read(self) -> Recording:
+        if self.stills:
+            return images.read_images(self.path, self.stills, self.settings.fps)
+        if self.path.suffix.lower() == ".ult":
+            return ult.read_ult(self.path, self.settings.samples_per_mm)
+        if _is_dicom(self.path):
+            from ultrajax.io import dicom  # pydicom is slow to import, and seldom needed.
+
+            return dicom.read_dicom(self.path)
+        return video.read_video(self.path)
+
+
+def read_recording(path: str | os.PathLike[str], **settings: Any) -> Recording:
+    """Opens a `.ult` file, a video, a DICOM file, an image or a folder of images.
+
+    Keywords say what the file does not: `tip` ("left" or "right"), `crop` (left, top, right, bottom),
+    `apex` (x, y), `mm_per_px`, `samples_per_mm` (for `.ult`), `fps` (for images) and `time_offset`.
+    """
+    if unknown := settings.keys() - vars(Settings()).keys():
+        raise TypeError(f"read_recording() got an unexpected keyword argument '{unknown.pop()}'")
+    cells = {name: str(value) for name, value in settings.items() if value is not None}
+    first, *others = find_sources([Path(path)], Settings.parse(cells, ""))
+    if others:
+        raise InputError(f"{path} holds {len(others) + 1} recordings. Name one, such as {first.path}.")
+    return first.open()
+
+
+def find_sources(inputs: Sequence[Path], flags: Settings | None = None, table: Path | None = None) -> list[Source]:
+    """Every recording in these files and folders, once. A row of `table` comes before `flags`."""
+    found: dict[Path, Source] = {}
+    for given in inputs:
+        if not given.exists():
+            raise InputError(f"{given} does not exist. Check the path.")
+        sources = list(_search(given)) if given.is_dir() else [_single(given)]
+        if not sources:
+            raise InputError(f"{given} holds no recordings. Name a folder with .ult, video, DICOM or image files.")
+        for source in sources:
+            found.setdefault(source.path.resolve(), source)
+    sources = _told_apart(list(found.values()))
+    rows = _match_rows(sources, read_settings(table), table) if table else {}
+    settings = [rows.get(source.name, Settings()).over(flags or Settings()) for source in sources]
+    return [
+        dataclasses.replace(source, settings=own, speaker=own.speaker or source.speaker)
+        for source, own in zip(sources, settings, strict=True)
+    ]
+
+
+def walk(root: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder from `root` down with its files, in natural order. Hidden ones are left out."""
+    seen = set()
+    for folder, folders, files in os.walk(root, onerror=_raise, followlinks=True):
+        seen.add(os.path.realpath(folder))
+        unseen = [name for name in folders if os.path.realpath(os.path.join(folder, name)) not in seen]
+        folders[:] = _visible(unseen)
+        yield Path(folder), [Path(folder, name) for name in _visible(files)]
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _visible(names: Iterable[str]) -> list[str]:
+    return natsort.natsorted(name for name in names if name[0] != "." and name != "__MACOSX")
+
+
+def _search(root: Path) -> Iterator[Source]:
+    outputs = []
+    for folder, files in walk(root):
+        if OutputFolder(folder).private.is_dir():
+            outputs.append(OutputFolder(folder))
+        for output in (output for output in outputs if folder.is_relative_to(output.path)):
+            files = [file for file in files if not output.wrote(file.relative_to(output.path).as_posix())]
+        below = folder.relative_to(root)
+        claimed = {file.stem for file in files if file.suffix.lower() == ".ult"}
+        recordings = [file for file in files if _is_recording(file, claimed)]
+        for file in recordings:
+            yield Source(file, (below / file.stem).as_posix(), _speaker(folder, below))
+        stills = tuple(file for file in files if file.suffix.lower() in images.SUFFIXES)
+        if stills and not recordings:
+            name = below.as_posix() if below.parts else folder.resolve().name
+            yield Source(folder, name, _speaker(folder, below), stills)
+
+
+def _single(file: Path) -> Source:
+    stills = (file,) if file.suffix.lower() in images.SUFFIXES else ()
+    return Source(file, file.stem, _speaker(file.parent, Path()), stills)
+
+
+def _is_recording(file: Path, claimed: set[str]) -> bool:
+    suffix = file.suffix.lower()
+    return suffix == ".ult" or (file.stem not in claimed and (suffix in video.SUFFIXES or _is_dicom(file)))
+
+
+def _is_dicom(file: Path) -> bool:
+    """Scanners often write DICOM with no suffix, or with a dotted number for a name."""
+    if file.suffix[1:].isdigit() or (not file.suffix and file.name != "DICOMDIR"):
+        with file.open("rb") as opened:
+            return opened.read(132)[128:] == b"DICM"
+    return file.suffix.lower() in _DICOM_SUFFIXES
+
+
+def _speaker(folder: Path, below: Path) -> str:
+    """UltraSuite and TaL keep speakers in CORPUS/core, and reuse their IDs between corpora."""
+    parts = Path(os.path.abspath(folder)).parts
+    for corpus, core, speaker in zip(parts, parts[1:], parts[2:], strict=False):
+        if core == "core" and corpus.startswith(("core-", "TaL")):
+            return corpus if corpus == "TaL1" else f"{corpus.removeprefix('core-')}/{speaker}"
+    return below.parts[0] if below.parts else ""
+
+
+def _told_apart(sources: list[Source]) -> list[Source]:
+    """Lengthens colliding names by a suffix or a folder at a time. Case tells nothing apart on Windows."""
+    while True:
+        groups = collections.defaultdict(list)
+        for source in sources:
+            groups[source.name.casefold()].append(source)
+        renamed = {s.path: _longer(s, group) for group in groups.values() if len(group) > 1 for s in group}
+        if not renamed:
+            return sources
+        if all(renamed.get(source.path, source.name) == source.name for source in sources):
+            raise InputError(f"{' and '.join(map(str, renamed))} differ only in letter case. Rename one.")
+        sources = [dataclasses.replace(source, name=renamed.get(source.path, source.name)) for source in sources]
+
+
+def _longer(source: Source, group: Sequence[Source]) -> str:
+    path = Path(os.path.abspath(source.path))
+    kept = len(Path(source.name).parts)
+    if sum(Path(os.path.abspath(other.path)).parent == path.parent for other in group) > 1:
+        return Path(*path.parts[-kept:]).as_posix()
+    return "/".join([*path.parts[1:-kept][-1:], source.name])
+
+
+def _match_rows(sources: Sequence[Source], rows: Mapping[str, Settings], table: Path) -> dict[str, Settings]:
+    """Rows by their recording's name, which they may give in any case and with the file's suffix."""
+
+    def plain(name: str) -> str:
+        return unicodedata.normalize("NFC", name).casefold()
+
+    names = {plain(source.name + suffix): source.name for source in sources for suffix in (source.path.suffix, "")}
+    matched = {names[plain(name)]: settings for name, settings in rows.items() if plain(name) in names}
+    strays = [name for name in rows if plain(name) not in names]
+    # A study's table may list more than is traced now, but a stray row beside an unlisted recording is a slip.
+    if strays and (unlisted := [source.name for source in sources if source.name not in matched]):
+        raise InputError(
+            f"{table} lists '{strays[0]}', which was not found, and not '{unlisted[0]}', which was. "
+            "Correct the name, or add a row."
+        )
+    return matched

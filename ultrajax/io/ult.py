@@ -1,0 +1,141 @@
+"""Raw scanlines from Articulate Assistant Advanced (AAA), UltraSuite and TaL."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float, UInt8
+from scipy import sparse
+
+from ultrajax.errors import InputError
+from ultrajax.io.fan import Fan
+from ultrajax.io.recording import Frame, Recording, beside
+from ultrajax.io.tables import parse_number, read_text
+
+_RADIUS_PX = 240  # From the apex to the far edge of the fan that we draw.
+_PLACEHOLDER_SCALE = 10.0  # UltraSuite writes this whatever the depth.
+_RANGES = {
+    "NumVectors": (2, 1024),
+    "PixPerVector": (2, 8192),
+    "ZeroOffset": (0, 8192),
+    "Angle": (1e-4, 0.5),
+    "FramesPerSec": (0.1, 1e4),
+    "TimeInSecsOfFirstFrame": (-1e5, 1e5),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Probe:
+    """The geometry of a fan of scanlines, the last of which is at the front of the mouth."""
+
+    scanlines: int
+    samples: int
+    offset: float  # Samples from the apex to sample 0.
+    angle: float  # Radians between scanlines.
+
+    @property
+    def samples_per_px(self) -> float:
+        return (self.offset + self.samples - 1) / _RADIUS_PX
+
+    @property
+    def apex(self) -> tuple[float, float]:
+        return float(np.ceil(_RADIUS_PX * np.sin(self.angle * (self.scanlines - 1) / 2))), float(_RADIUS_PX)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return _RADIUS_PX + 1, 2 * int(self.apex[0]) + 1
+
+    def to_pixels(self, angle: np.ndarray, radius: np.ndarray) -> Float[np.ndarray, "... 2"]:
+        """From radians forward of the middle scanline, and samples from the apex."""
+        return self.apex + np.stack([radius * np.sin(angle), -radius * np.cos(angle)], -1) / self.samples_per_px
+
+    def draw(self, scanlines: UInt8[np.ndarray, "scanline sample"]) -> Frame:
+        """Scan conversion."""
+        return (_conversion(self)[0] @ scanlines.ravel() + 0.5).astype(np.uint8).reshape(self.shape)
+
+
+@functools.lru_cache(maxsize=8)
+def _conversion(probe: Probe) -> tuple[sparse.csr_array, Fan]:
+    """Bilinear interpolation from samples to pixels as a sparse matrix, and the outline that it fills."""
+    y, x = np.indices(probe.shape)
+    forward, up = x - probe.apex[0], probe.apex[1] - y
+    line = np.arctan2(forward, up) / probe.angle + (probe.scanlines - 1) / 2
+    sample = np.hypot(forward, up) * probe.samples_per_px - probe.offset
+    inside = (line >= 0) & (line < probe.scanlines - 1) & (sample >= 0) & (sample < probe.samples - 1)
+    (line_part, line), (sample_part, sample) = np.modf(line[inside]), np.modf(sample[inside])
+    corners = (line * probe.samples + sample).astype(np.int32) + np.c_[[0, 1, probe.samples, probe.samples + 1]]
+    weights = np.stack([1 - line_part, line_part])[:, None] * np.stack([1 - sample_part, sample_part])
+    entries = weights.ravel().astype(np.float32), (np.tile(np.flatnonzero(inside), 4), corners.ravel())
+    return sparse.csr_array(entries, shape=(inside.size, probe.scanlines * probe.samples)), Fan.around(inside)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Scanlines:
+    """A `.ult` file as it is stored."""
+
+    path: Path
+    parameter_file: Path
+    probe: Probe
+    times: Float[np.ndarray, " frame"]
+    samples_per_mm: float | None
+
+    def read(self, frames: np.ndarray) -> Iterator[UInt8[np.ndarray, "scanline sample"]]:
+        shape = self.probe.scanlines, self.probe.samples
+        with self.path.open("rb") as file:
+            for frame in frames:
+                # One map per frame: a map of the whole file would stay in memory as it was read.
+                yield np.memmap(file, np.uint8, "r", int(frame) * shape[0] * shape[1], shape)
+
+
+def read_scanlines(path: Path) -> Scanlines:
+    parameter_file = beside(path, "US.txt") or beside(path, ".param")
+    if parameter_file is None:
+        raise InputError(f"{path} has no parameter file. Put {path.stem}US.txt or {path.stem}.param beside it.")
+    values = _read_parameters(parameter_file)
+    probe = Probe(int(values["numvectors"]), int(values["pixpervector"]), values["zerooffset"], values["angle"])
+    if not 0.1 < probe.angle * (probe.scanlines - 1) <= np.pi:
+        raise InputError(f"{parameter_file}: the fan is not 6 to 180 degrees wide. Give Angle in radians.")
+    count, rest = divmod(size := path.stat().st_size, probe.scanlines * probe.samples)
+    if rest or not count:
+        raise InputError(
+            f"{path} has {size} bytes, which is not whole frames of {probe.scanlines} x {probe.samples}. "
+            f"Copy or export it again, and check that {parameter_file.name} belongs to it."
+        )
+    times = values["timeinsecsoffirstframe"] + np.arange(count) / values["framespersec"]
+    scale = values.get("pixelspermm", 0)
+    return Scanlines(path, parameter_file, probe, times, scale if 0 < scale != _PLACEHOLDER_SCALE else None)
+
+
+def _read_parameters(path: Path) -> dict[str, float]:
+    wanted = "|".join([*_RANGES, "Kind", "BitsPerPixel", "PixelsPerMm"])
+    pairs = re.findall(rf"^\s*({wanted})\s*=(.*)$", read_text(path), re.MULTILINE | re.IGNORECASE)
+    values = {key.lower(): parse_number(text, f"{path}, {key}") for key, text in pairs}
+    for key, (low, high) in _RANGES.items():
+        if not low <= values.get(key.lower(), np.nan) <= high:
+            raise InputError(f"{path} needs a line {key}= with a value from {low:g} to {high:g}. Export it again.")
+    if values.get("kind", 0) != 0 or values.get("bitsperpixel", 8) != 8:
+        raise InputError(f"{path} is not from an 8-bit fan probe (Kind=0). Export the recording as video.")
+    return values
+
+
+def read_ult(path: Path, samples_per_mm: float | None = None) -> Recording:
+    """The scanlines drawn as a fan, with the tip on the right."""
+    raw = read_scanlines(path)
+    scale = samples_per_mm or raw.samples_per_mm
+    return Recording(
+        path=path,
+        kind="ult",
+        shape=raw.probe.shape,
+        times=raw.times,
+        reader=lambda frames: map(raw.probe.draw, raw.read(frames)),
+        files=(path, raw.parameter_file),
+        audio=beside(path, ".wav"),
+        mm_per_px=raw.probe.samples_per_px / scale if scale else None,
+        apex=raw.probe.apex,
+        fan=_conversion(raw.probe)[1],
+        tip="right",
+        notes=() if scale else ("PixelsPerMm is absent or a placeholder; for millimetres give --samples_per_mm",),
+    )
