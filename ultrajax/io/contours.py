@@ -33,7 +33,9 @@ class Contours:
     times: Float[np.ndarray, " frame"]
     points: Float[np.ndarray, "frame point 2"]  # x, y from the top left; root first.
     confidence: Float[np.ndarray, "frame point"]  # From 0 to 1.
-    landmarks: Float[np.ndarray, "frame landmark 2"]  # Hyoid, mandible and short tendon, if the model gives them.
+    landmarks: Float[
+        np.ndarray, "frame landmark 2"
+    ]  # Hyoid, mandible and short tendon, if the model gives them.
     landmark_confidence: Float[np.ndarray, "frame landmark"]
     repeats: Bool[np.ndarray, " frame"]  # Whether the frame only repeats the one before.
     images: tuple[str, ...] = ()  # The file names of all the recording's stills.
@@ -48,9 +50,13 @@ class Contours:
 
     def blocks(self, landmarks: bool = False) -> Iterator[dict[str, np.ndarray]]:
         """The table's columns, a stretch of frames at a time."""
-        points, confidence = (self.landmarks, self.landmark_confidence) if landmarks else (self.points, self.confidence)
+        points, confidence = (
+            (self.landmarks, self.landmark_confidence) if landmarks else (self.points, self.confidence)
+        )
         count = points.shape[1]
-        label, names = ("landmark", np.array(OTHER_PARTS[:count])) if landmarks else ("point", np.arange(count))
+        label, names = (
+            ("landmark", np.array(OTHER_PARTS[:count])) if landmarks else ("point", np.arange(count))
+        )
         for start in range(0, len(self.frames), _FRAMES_PER_BLOCK):
             rows = slice(start, start + _FRAMES_PER_BLOCK)
             frames, pixels = self.frames[rows], points[rows].reshape(-1, 2).astype(float)

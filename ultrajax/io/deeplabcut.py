@@ -27,7 +27,9 @@ def read_labels(path: Path) -> Labels:
     coords = [cell.lower() for cell in coords]
     if "x" not in coords[1:]:
         raise InputError(f"{path} has no row of x and y below its body parts. Save it again from DeepLabCut.")
-    columns = {(tables.column_key(part), axis): i for i, (part, axis) in enumerate(zip(parts, coords, strict=False))}
+    columns = {
+        (tables.column_key(part), axis): i for i, (part, axis) in enumerate(zip(parts, coords, strict=False))
+    }
     names = _part_names(path, [part for part, axis in columns if axis == "x" and (part, "y") in columns])
     images, points = [], np.full((len(body), len(PARTS), 2), np.nan)
     for row, (line, cells) in enumerate(body):

@@ -41,12 +41,21 @@ def read_dicom(path: Path) -> Recording:
             ) from None
 
     return Recording(
-        path=path, kind="dicom", shape=shape, times=times, reader=read, files=(path,), audio=beside(path, ".wav"), **region
+        path=path,
+        kind="dicom",
+        shape=shape,
+        times=times,
+        reader=read,
+        files=(path,),
+        audio=beside(path, ".wav"),
+        **region,
     )
 
 
 def _times(header: pydicom.Dataset, count: int) -> np.ndarray:
-    by_frame_time = header.get("FrameIncrementPointer") == pydicom.tag.Tag("FrameTime") and header.get("FrameTime")
+    by_frame_time = header.get("FrameIncrementPointer") == pydicom.tag.Tag("FrameTime") and header.get(
+        "FrameTime"
+    )
     if header.get("FrameTimeVector") and not by_frame_time:
         return np.cumsum(np.array(header.FrameTimeVector, float)) / 1000
     period_ms = header.get("FrameTime") or 1000 / (header.get("CineRate") or np.nan)
@@ -62,11 +71,19 @@ def _region(header: pydicom.Dataset, shape: tuple[int, int]) -> dict[str, Any]:
     right, bottom = region.RegionLocationMaxX1, region.RegionLocationMaxY1
     if right > shape[1] or bottom > shape[0]:
         return {"notes": ("its image region exceeds the picture, so its scale is stale; give --mm_per_px",)}
-    crop = region.RegionLocationMinX0, region.RegionLocationMinY0, min(right + 1, shape[1]), min(bottom + 1, shape[0])
+    crop = (
+        region.RegionLocationMinX0,
+        region.RegionLocationMinY0,
+        min(right + 1, shape[1]),
+        min(bottom + 1, shape[0]),
+    )
     across, down = abs(region.PhysicalDeltaX), abs(region.PhysicalDeltaY)
     in_cm = region.PhysicalUnitsXDirection == region.PhysicalUnitsYDirection == _CENTIMETRES
     if not (in_cm and across and np.isclose(across, down, rtol=0.005)):
-        return {"crop": crop, "notes": ("its pixels are not square or have no unit, so there are no millimetres",)}
+        return {
+            "crop": crop,
+            "notes": ("its pixels are not square or have no unit, so there are no millimetres",),
+        }
     return {"crop": crop, "mm_per_px": 10 * across}
 
 

@@ -72,7 +72,9 @@ def _patches(mask: Bool[np.ndarray, "height width"]) -> Int[np.ndarray, "height 
     return mask * ndimage.maximum_filter(ndimage.label(solid)[0], window // 4 * 2 + 1)
 
 
-def _largest(patches: Int[np.ndarray, "height width"], weight: np.ndarray) -> Bool[np.ndarray, "height width"]:
+def _largest(
+    patches: Int[np.ndarray, "height width"], weight: np.ndarray
+) -> Bool[np.ndarray, "height width"]:
     totals = np.bincount(patches.ravel(), weights=weight.ravel(), minlength=2)
     return patches == totals[1:].argmax() + 1
 

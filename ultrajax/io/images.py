@@ -29,7 +29,9 @@ def read_images(path: Path, files: Sequence[Path], fps: float | None = None) -> 
     def read(frames: np.ndarray) -> Iterator[Frame | None]:
         for file in (files[index] for index in frames):
             if _shape(file) not in (shape, None):
-                raise InputError(f"{file} is not {shape[1]} x {shape[0]} like the first image. Move it elsewhere.")
+                raise InputError(
+                    f"{file} is not {shape[1]} x {shape[0]} like the first image. Move it elsewhere."
+                )
             yield _pixels(file)
 
     numbers = _numbers(files)

@@ -22,7 +22,11 @@ def digest(*parts: object) -> str:
 def fingerprint(path: Path) -> str:
     """Changes when the file does. Large files are judged by size and time, since corpora are huge."""
     status = path.stat()
-    return _content(path) if status.st_size <= _WHOLLY_HASHED_BYTES else digest(status.st_size, status.st_mtime_ns)
+    return (
+        _content(path)
+        if status.st_size <= _WHOLLY_HASHED_BYTES
+        else digest(status.st_size, status.st_mtime_ns)
+    )
 
 
 def _content(path: Path) -> str:
@@ -64,7 +68,9 @@ class OutputFolder:
         try:
             lock.acquire()
         except filelock.Timeout:
-            raise InputError(f"Another ultrajax command is using {self.path}. Wait, or name another folder.") from None
+            raise InputError(
+                f"Another ultrajax command is using {self.path}. Wait, or name another folder."
+            ) from None
         try:
             yield self
         finally:
@@ -99,6 +105,8 @@ class OutputFolder:
     def _check(self, name: str) -> str:
         entry = self._entry(name)
         if not entry and (self.path / name).exists():
-            fault = "has changed since ultrajax wrote it" if self.wrote(name) else "was not written by ultrajax"
+            fault = (
+                "has changed since ultrajax wrote it" if self.wrote(name) else "was not written by ultrajax"
+            )
             raise InputError(f"{self.path / name} {fault}, so it is kept. Move it, or name another folder.")
         return entry

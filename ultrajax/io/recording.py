@@ -54,7 +54,9 @@ class Recording:
     def read(self, frames: Int[np.ndarray, " wanted"]) -> UInt8[np.ndarray, "wanted height width"]:
         """The frames with these numbers, in one array. A damaged frame is black."""
         distinct, order = np.unique(np.arange(len(self))[frames], return_inverse=True)
-        found = [np.zeros(self.shape, np.uint8) if frame is None else frame for frame in self.reader(distinct)]
+        found = [
+            np.zeros(self.shape, np.uint8) if frame is None else frame for frame in self.reader(distinct)
+        ]
         return np.stack(found)[order]
 
     def sample(self) -> UInt8[np.ndarray, "sample height width"]:
@@ -71,7 +73,9 @@ class Recording:
         if start is None and end is None:
             return np.arange(len(self))
         if np.isnan(self.times).any():
-            raise InputError(f"{self.path} has no frame times to pick a stretch by. Give its frame rate with --fps.")
+            raise InputError(
+                f"{self.path} has no frame times to pick a stretch by. Give its frame rate with --fps."
+            )
         low, high = -math.inf if start is None else start, math.inf if end is None else end
         frames = np.flatnonzero((self.times >= low - 1e-9) & (self.times <= high + 1e-9))
         if not len(frames):

@@ -41,7 +41,9 @@ class Settings:
 
     def over(self, other: "Settings") -> "Settings":
         """These settings, with `other` filling what they leave open."""
-        return dataclasses.replace(other, **{name: value for name, value in vars(self).items() if value is not None})
+        return dataclasses.replace(
+            other, **{name: value for name, value in vars(self).items() if value is not None}
+        )
 
 
 NAMES = tuple(field.name for field in dataclasses.fields(Settings) if field.name != "carried")
@@ -71,7 +73,9 @@ def read_settings(path: Path) -> dict[str, Settings]:
     """Each row of a table, by its column `recording`."""
     rows: dict[str, Settings] = {}
     for where, cells in tables.read_records(path, "recording"):
-        name = cells.pop(next(key for key in cells if tables.column_key(key) == "recording")).replace("\\", "/")
+        name = cells.pop(next(key for key in cells if tables.column_key(key) == "recording")).replace(
+            "\\", "/"
+        )
         settings = Settings.parse(cells, f"{where}: ")
         if rows.setdefault(name, settings) != settings:
             raise InputError(f"{where} lists '{name}' again with other values. Keep one row for it.")

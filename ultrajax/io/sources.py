@@ -39,7 +39,9 @@ class Source:
                     f"{self.path}: the crop {left},{top},{right},{bottom} is no box within its "
                     f"{width} x {height} pixels. Write left,top,right,bottom."
                 )
-        given = {name: value for name in ("tip", "crop", "apex", "mm_per_px") if (value := getattr(settings, name))}
+        given = {
+            name: value for name in ("tip", "crop", "apex", "mm_per_px") if (value := getattr(settings, name))
+        }
         times = recording.times + (settings.time_offset or 0.0)
         return dataclasses.replace(recording, name=self.name, times=times, **given)
 
@@ -70,7 +72,9 @@ def read_recording(path: str | os.PathLike[str], **settings: Any) -> Recording:
     return first.open()
 
 
-def find_sources(inputs: Sequence[Path], flags: Settings | None = None, table: Path | None = None) -> list[Source]:
+def find_sources(
+    inputs: Sequence[Path], flags: Settings | None = None, table: Path | None = None
+) -> list[Source]:
     """Every recording in these files and folders, once. A row of `table` comes before `flags`."""
     found: dict[Path, Source] = {}
     for given in inputs:
@@ -78,7 +82,9 @@ def find_sources(inputs: Sequence[Path], flags: Settings | None = None, table: P
             raise InputError(f"{given} does not exist. Check the path.")
         sources = list(_search(given)) if given.is_dir() else [_single(given)]
         if not sources:
-            raise InputError(f"{given} holds no recordings. Name a folder with .ult, video, DICOM or image files.")
+            raise InputError(
+                f"{given} holds no recordings. Name a folder with .ult, video, DICOM or image files."
+            )
         for source in sources:
             found.setdefault(source.path.resolve(), source)
     sources = _told_apart(list(found.values()))
@@ -164,7 +170,9 @@ def _told_apart(sources: list[Source]) -> list[Source]:
             return sources
         if all(renamed.get(source.path, source.name) == source.name for source in sources):
             raise InputError(f"{' and '.join(map(str, renamed))} differ only in letter case. Rename one.")
-        sources = [dataclasses.replace(source, name=renamed.get(source.path, source.name)) for source in sources]
+        sources = [
+            dataclasses.replace(source, name=renamed.get(source.path, source.name)) for source in sources
+        ]
 
 
 def _longer(source: Source, group: Sequence[Source]) -> str:
@@ -181,7 +189,9 @@ def _match_rows(sources: Sequence[Source], rows: Mapping[str, Settings], table: 
     def plain(name: str) -> str:
         return unicodedata.normalize("NFC", name).casefold()
 
-    names = {plain(source.name + suffix): source.name for source in sources for suffix in (source.path.suffix, "")}
+    names = {
+        plain(source.name + suffix): source.name for source in sources for suffix in (source.path.suffix, "")
+    }
     matched = {names[plain(name)]: settings for name, settings in rows.items() if plain(name) in names}
     strays = [name for name in rows if plain(name) not in names]
     # A study's table may list more than is traced now, but a stray row beside an unlisted recording is a slip.

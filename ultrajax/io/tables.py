@@ -23,7 +23,9 @@ def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8 (in Excel, 'CSV UTF-8').") from None
+        raise InputError(
+            f"{path} is not UTF-8 text. Save it again as UTF-8 (in Excel, 'CSV UTF-8')."
+        ) from None
 
 
 def column_key(cell: str) -> str:
@@ -38,7 +40,9 @@ def read_rows(path: Path, heading: str) -> list[Row]:
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
-            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
+            rows = [
+                (reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()
+            ]
         except csv.Error as error:
             raise InputError(f"{path}, line {reader.line_num}: {error}. Save it again as CSV.") from None
         headers = (index for index, (_, cells) in enumerate(rows) if heading in map(column_key, cells))

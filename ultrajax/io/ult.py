@@ -50,7 +50,9 @@ class Probe:
 
     def to_pixels(self, angle: np.ndarray, radius: np.ndarray) -> Float[np.ndarray, "... 2"]:
         """From radians forward of the middle scanline, and samples from the apex."""
-        return self.apex + np.stack([radius * np.sin(angle), -radius * np.cos(angle)], -1) / self.samples_per_px
+        return (
+            self.apex + np.stack([radius * np.sin(angle), -radius * np.cos(angle)], -1) / self.samples_per_px
+        )
 
     def draw(self, scanlines: UInt8[np.ndarray, "scanline sample"]) -> Frame:
         """Scan conversion."""
@@ -66,7 +68,9 @@ def _conversion(probe: Probe) -> tuple[sparse.csr_array, Fan]:
     sample = np.hypot(forward, up) * probe.samples_per_px - probe.offset
     inside = (line >= 0) & (line < probe.scanlines - 1) & (sample >= 0) & (sample < probe.samples - 1)
     (line_part, line), (sample_part, sample) = np.modf(line[inside]), np.modf(sample[inside])
-    corners = (line * probe.samples + sample).astype(np.int32) + np.c_[[0, 1, probe.samples, probe.samples + 1]]
+    corners = (line * probe.samples + sample).astype(np.int32) + np.c_[
+        [0, 1, probe.samples, probe.samples + 1]
+    ]
     weights = np.stack([1 - line_part, line_part])[:, None] * np.stack([1 - sample_part, sample_part])
     entries = weights.ravel().astype(np.float32), (np.tile(np.flatnonzero(inside), 4), corners.ravel())
     return sparse.csr_array(entries, shape=(inside.size, probe.scanlines * probe.samples)), Fan.around(inside)
@@ -93,9 +97,13 @@ class Scanlines:
 def read_scanlines(path: Path) -> Scanlines:
     parameter_file = beside(path, "US.txt") or beside(path, ".param")
     if parameter_file is None:
-        raise InputError(f"{path} has no parameter file. Put {path.stem}US.txt or {path.stem}.param beside it.")
+        raise InputError(
+            f"{path} has no parameter file. Put {path.stem}US.txt or {path.stem}.param beside it."
+        )
     values = _read_parameters(parameter_file)
-    probe = Probe(int(values["numvectors"]), int(values["pixpervector"]), values["zerooffset"], values["angle"])
+    probe = Probe(
+        int(values["numvectors"]), int(values["pixpervector"]), values["zerooffset"], values["angle"]
+    )
     if not 0.1 < probe.angle * (probe.scanlines - 1) <= np.pi:
         raise InputError(f"{parameter_file}: the fan is not 6 to 180 degrees wide. Give Angle in radians.")
     count, rest = divmod(size := path.stat().st_size, probe.scanlines * probe.samples)
@@ -115,7 +123,9 @@ def _read_parameters(path: Path) -> dict[str, float]:
     values = {key.lower(): parse_number(text, f"{path}, {key}") for key, text in pairs}
     for key, (low, high) in _RANGES.items():
         if not low <= values.get(key.lower(), np.nan) <= high:
-            raise InputError(f"{path} needs a line {key}= with a value from {low:g} to {high:g}. Export it again.")
+            raise InputError(
+                f"{path} needs a line {key}= with a value from {low:g} to {high:g}. Export it again."
+            )
     if values.get("kind", 0) != 0 or values.get("bitsperpixel", 8) != 8:
         raise InputError(f"{path} is not from an 8-bit fan probe (Kind=0). Export the recording as video.")
     return values
@@ -137,5 +147,7 @@ def read_ult(path: Path, samples_per_mm: float | None = None) -> Recording:
         apex=raw.probe.apex,
         fan=_conversion(raw.probe)[1],
         tip="right",
-        notes=() if scale else ("PixelsPerMm is absent or a placeholder; for millimetres give --samples_per_mm",),
+        notes=()
+        if scale
+        else ("PixelsPerMm is absent or a placeholder; for millimetres give --samples_per_mm",),
     )

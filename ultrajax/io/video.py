@@ -16,7 +16,21 @@ from ultrajax.errors import InputError
 from ultrajax.io.recording import Frame, Recording, beside
 
 SUFFIXES = {
-    *(".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".wmv", ".asf", ".mpg", ".mpeg", ".vob", ".ts", ".mts"),
+    *(
+        ".avi",
+        ".mp4",
+        ".m4v",
+        ".mov",
+        ".mkv",
+        ".webm",
+        ".wmv",
+        ".asf",
+        ".mpg",
+        ".mpeg",
+        ".vob",
+        ".ts",
+        ".mts",
+    ),
     *(".m2ts", ".flv", ".ogv", ".dv", ".mxf", ".3gp", ".y4m", ".h264", ".mjpeg", ".nut"),
 }
 _REORDER = 16  # The most frames by which H.264 may store a picture out of turn.
@@ -95,9 +109,14 @@ class _Decoder:
     def _needed(self, wanted: np.ndarray) -> np.ndarray:
         """Which packets to decode: for each wanted frame, from a key frame before it until safely past it."""
         packets = np.flatnonzero(np.isin(self.frame_of_packet, wanted))
-        starts = self.key_packets[np.searchsorted(self.key_packets, np.maximum(packets - _REORDER, 0), "right") - 1]
+        starts = self.key_packets[
+            np.searchsorted(self.key_packets, np.maximum(packets - _REORDER, 0), "right") - 1
+        ]
         size = len(self.frame_of_packet) + _REORDER + 1
-        return np.cumsum(np.bincount(starts, minlength=size) - np.bincount(packets + _REORDER, minlength=size)) > 0
+        return (
+            np.cumsum(np.bincount(starts, minlength=size) - np.bincount(packets + _REORDER, minlength=size))
+            > 0
+        )
 
     def _decode(self, container: av.container.InputContainer, needed: np.ndarray) -> Iterator[av.VideoFrame]:
         """Pictures in the order of showing, each stamped with its packet's frame number."""

@@ -3,6 +3,7 @@
 from ultrajax.rbm.cd import CDState, cd_gradient, cd_init, cd_step, hidden_fit_loss
 from ultrajax.rbm.energy import Params, free_energy, hidden_probabilities, init_params, visible_mean
 from ultrajax.rbm.gibbs import Chain, Gibbs, run_chain
+from ultrajax.rbm.keys import fast_key
 
 __all__ = [
     "CDState",
@@ -12,6 +13,7 @@ __all__ = [
     "cd_gradient",
     "cd_init",
     "cd_step",
+    "fast_key",
     "free_energy",
     "hidden_fit_loss",
     "hidden_probabilities",

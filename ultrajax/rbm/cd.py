@@ -45,7 +45,9 @@ def cd_gradient(
     signed = jnp.concatenate([-weight, weight])
     visibles = jnp.concatenate([visible, chain.visible])
     hiddens = jnp.concatenate([hidden, chain.hidden]) * signed[:, None]
-    gradient = Params(weights=visibles.T @ hiddens, visible_bias=signed @ visibles, hidden_bias=hiddens.sum(0))
+    gradient = Params(
+        weights=visibles.T @ hiddens, visible_bias=signed @ visibles, hidden_bias=hiddens.sum(0)
+    )
     return gradient, weight @ jnp.square(chain.mean - visible).mean(1)
 
 

@@ -1,0 +1,38 @@
+"""What the benchmarks share."""
+
+import os
+import platform
+import time
+
+import jax
+import numpy as np
+
+
+def best_seconds(jobs, rounds=3):
+    """Each job's shortest time after one warm-up. Jobs take turns, so that a noisy spell hits all alike."""
+    times = {name: [] for name in jobs}
+    for _ in range(rounds + 1):
+        for name, job in jobs.items():
+            time.sleep(0.3)  # BLAS and OpenMP threads spin for a while after their work.
+            start = time.perf_counter()
+            job()
+            times[name].append(time.perf_counter() - start)
+    return {name: min(seconds[1:]) for name, seconds in times.items()}
+
+
+def matrix_product_rate(size=2048):
+    """The best float32 FLOP/s that NumPy or JAX reaches here."""
+    matrix = np.random.default_rng(0).random((size, size), np.float32)
+    on_device, square = jax.device_put(matrix), jax.jit(lambda a: a @ a)
+    jobs = {"numpy": lambda: matrix @ matrix, "jax": lambda: square(on_device).block_until_ready()}
+    return 2 * size**3 / min(best_seconds(jobs, 5).values())
+
+
+def describe_machine():
+    device = jax.devices()[0].device_kind
+    return f"{os.cpu_count()} cores, {platform.machine()}, {device}; Python {platform.python_version()}, jax {jax.__version__}"
+
+
+def print_table(header, rows):
+    for cells in [header, ["---"] * len(header), *rows]:
+        print("|", " | ".join(cells), "|")

@@ -1,0 +1,1 @@
+"""TFDS builders, and the simulator that writes sample corpora."""

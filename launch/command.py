@@ -1,0 +1,90 @@
+"""What all commands do alike: parse flags, set JAX up, and turn a user's slip into one line."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import platformdirs
+import tqdm
+from absl import flags
+
+from ultrajax.errors import InputError, describe
+
+
+class Command:
+    """A script's flags and its `main`. Each has flags of its own, so it accepts none that it would ignore."""
+
+    def __init__(self, usage: str | None, takes_inputs: bool = False) -> None:
+        self.flags = flags.FlagValues()
+        self.flags.set_gnu_getopt()
+        self.inputs: list[Path] = []
+        self._usage, self._takes_inputs = usage, takes_inputs
+        self._required: list[str] = []
+        default = os.environ.get("ULTRAJAX_CACHE_DIR") or platformdirs.user_cache_dir("ultrajax")
+        self.text(
+            "cache_dir", "Where prepared data and compiled code are kept. It is safe to delete.", default
+        )
+
+    def text(self, name: str, help: str, default: str | None = None, required: bool = False) -> None:
+        flags.DEFINE_string(name, default, help, flag_values=self.flags)
+        self._required += [name] * required
+
+    def main(self, function: Callable[[], int | None]) -> None:
+        """Decorates the script's body, which may return an exit status."""
+        self._main = function
+
+    @property
+    def cache_dir(self) -> Path:
+        return Path(self.flags.cache_dir).expanduser()
+
+    def run(self, arguments: Sequence[str]) -> int:
+        if {"--help", "-h", "--helpfull"} & set(arguments):
+            groups = self.flags.flags_by_module_dict().values()
+            print(
+                self._usage,
+                *(f"  --{flag.name}\n{_help(flag)}" for group in groups for flag in group),
+                sep="\n",
+            )
+            return 0
+        try:
+            self._parse(arguments)
+            self._set_up_jax()
+            return self._main() or 0
+        except (InputError, OSError) as error:
+            tell(describe(error))
+            return 1
+        except KeyboardInterrupt:
+            tell("Interrupted. Run the same command to go on.")
+            return 130
+
+    def _parse(self, arguments: Sequence[str]) -> None:
+        self.flags.unparse_flags()
+        try:
+            self.inputs = [Path(argument) for argument in self.flags(["ultrajax", *arguments])[1:]]
+        except flags.Error as error:
+            raise InputError(f"{str(error).rstrip('.')} (see --help)") from None
+        if missing := [name for name in self._required if not self.flags[name].value]:
+            raise InputError(f"--{missing[0]} is missing. {self.flags[missing[0]].help}")
+        if self.inputs and not self._takes_inputs:
+            raise InputError(f"'{self.inputs[0]}' is not a flag. Write options as --name=value.")
+        if self._takes_inputs and not self.inputs:
+            raise InputError("There is no input. Name at least one file or folder.")
+
+    def _set_up_jax(self) -> None:
+        import jax
+
+        logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax and TFDS narrate their work.
+        jax.config.update("jax_compilation_cache_dir", str(self.cache_dir / "compiled"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def tell(message: str) -> None:
+    """A line on stderr that a progress bar does not garble."""
+    tqdm.tqdm.write(f"ultrajax: {message}", file=sys.stderr)
+
+
+def _help(flag: flags.Flag) -> str:
+    text = flag.help.partition(";\n")[0]  # absl appends a sentence to a flag that can be repeated.
+    return flags.text_wrap(f"{text} Default: {flag.default}" if flag.default else text, 100, indent=" " * 6)

@@ -1,0 +1,48 @@
+"""Simulates a small corpus, trains on it and scores the result. It needs no data and no network.
+
+ultrajax demo [--workdir=RUN]
+"""
+
+import sys
+from pathlib import Path
+
+from ultrajax import configs
+from ultrajax.launch import runs
+from ultrajax.launch.command import Command
+from ultrajax.launch.named_configs import CONFIGS
+
+command = Command(__doc__)
+command.text("workdir", "A folder for the simulated data and the runs.", "runs/demo")
+
+_SMALL_CONTOURS = [
+    "augment=0",
+    "pretraining.widths=128,128",
+    *(f"pretraining.{stage}.epochs=40" for stage in ("first", "upper", "trbm", "fit_hidden")),
+    "finetune.epochs=300",
+]
+
+
+@command.main
+def main() -> None:
+    from ultrajax.datasets import phantom
+    from ultrajax.io.output import OutputFolder
+    from ultrajax.training.run import refuse_foreign
+
+    workdir = Path(command.flags.workdir)
+    if not OutputFolder(workdir).wrote("SIMULATED.txt"):
+        refuse_foreign(workdir)
+    warning = (
+        "All data here is simulated. Scores show that the program works, not how well it does on people."
+    )
+    print(warning)
+    with OutputFolder(workdir).claim() as out:
+        with out.write("SIMULATED.txt") as path:
+            path.write_text(warning + "\n")
+        phantom.write_traced_frames(workdir / "data", speakers=30, frames=20)
+        print("\nContours by a translational deep belief network (simulated data):")
+        config = configs.override(CONFIGS["tdbn_contours"], _SMALL_CONTOURS)
+        runs.train(config, workdir / "data", workdir / "contours", command.cache_dir)
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(sys.argv[1:]))

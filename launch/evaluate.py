@@ -1,0 +1,29 @@
+"""Scores a model beside its baselines, on the held-out part of the data.
+
+ultrajax evaluate --model=RUN --data=DIR [--out=DIR]
+"""
+
+import sys
+from pathlib import Path
+
+from ultrajax.launch import runs
+from ultrajax.launch.command import Command
+
+command = Command(__doc__)
+command.text("model", "Name a finished run, or 'pretrained'.", required=True)
+command.text("data", "Name the folder of labelled data.", required=True)
+command.text("out", "A folder for scores.csv and the figures. Without it, scores are only printed.")
+
+
+@command.main
+def main() -> None:
+    from ultrajax.tasks import experiment
+    from ultrajax.training.stored import load_model
+
+    model, out = load_model(command.flags.model), Path(command.flags.out) if command.flags.out else None
+    examples = runs.load_examples(model.config, Path(command.flags.data), command.cache_dir)
+    runs.show(experiment.evaluate(model, examples, out, Path(command.flags.model)), out or Path())
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(sys.argv[1:]))

@@ -1,0 +1,36 @@
+"""The flags of commands that read recordings."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ultrajax.launch.command import Command
+
+if TYPE_CHECKING:
+    from ultrajax.io.sources import Source
+
+_SETTINGS = {
+    "tip": "The side that the tongue's tip is on: left or right. Default: found.",
+    "crop": "The part of the frame that holds the fan, as left,top,right,bottom in pixels.",
+    "mm_per_px": "The scale, where the file does not tell it.",
+    "samples_per_mm": "The scale of a .ult file along a scanline, in place of its PixelsPerMm.",
+    "apex": "The probe's apex as x,y in pixels: the origin of millimetres.",
+    "fps": "The frame rate of a folder of images.",
+    "time_offset": "Seconds to add to each frame's time, to match the audio.",
+}
+
+
+def add_flags(command: Command) -> None:
+    command.text(
+        "recordings", "A CSV with a column 'recording', and any of the next flags or 'speaker' as columns."
+    )
+    for name, help in _SETTINGS.items():
+        command.text(name, help)
+
+
+def find(command: Command) -> list["Source"]:
+    from ultrajax.io.settings import Settings
+    from ultrajax.io.sources import find_sources
+
+    settings = Settings.parse({name: command.flags[name].value or "" for name in _SETTINGS}, "--")
+    table = command.flags.recordings
+    return find_sources(command.inputs, settings, Path(table) if table else None)

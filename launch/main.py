@@ -1,0 +1,41 @@
+"""The `ultrajax` program: picks a command, and imports that one alone."""
+
+import importlib
+import sys
+
+import ultrajax
+
+GROUPS = {
+    "Use a model": {
+        "trace": "tongue contours from recordings",
+    },
+    "Train a model": {
+        "demo": "everything, small, on simulated data",
+        "prepare": "build the data set (training does this by itself)",
+        "pretrain": "the RBM stack and the tRBM only",
+        "finetune": "go on from there",
+        "train": "every stage, then evaluation",
+        "evaluate": "scores beside baselines, and figures",
+    },
+}
+
+
+def main() -> None:
+    name, *arguments = sys.argv[1:] or ["--help"]
+    commands = [command for group in GROUPS.values() for command in group]
+    if name in commands:
+        sys.exit(importlib.import_module(f"ultrajax.launch.{name}").command.run(arguments))
+    elif name == "--version":
+        print(f"ultrajax {ultrajax.__version__}")
+    elif name in ("--help", "-h", "help"):
+        print("Deep learning for ultrasound tongue imaging.\nUsage: ultrajax COMMAND [--help]")
+        for title, group in GROUPS.items():
+            print(
+                f"\n{title}:", *(f"  {command:10} {purpose}" for command, purpose in group.items()), sep="\n"
+            )
+    else:
+        sys.exit(f"ultrajax: there is no command '{name}'. Choose from: {', '.join(commands)}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""Trains the RBM stack and the tRBM, and stops before fine-tuning.
+
+ultrajax pretrain --config=NAME --data=DIR --workdir=RUN
+"""
+
+import sys
+
+from ultrajax.launch import runs
+from ultrajax.launch.command import Command
+
+command = Command(__doc__)
+runs.add_training_flags(command)
+
+
+@command.main
+def main() -> None:
+    runs.train_as_flagged(command, finetune=False)
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(sys.argv[1:]))

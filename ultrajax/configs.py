@@ -1,0 +1,120 @@
+"""What a training run can be told. Any field can be set with `--set=path.to.field=value`."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from ultrajax.errors import InputError
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+Size = Annotated[int, msgspec.Meta(ge=1)]
+Amount = Annotated[float, msgspec.Meta(ge=0)]
+Share = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Schedule:
+    """How one stage is optimised. With no epochs the stage is left out."""
+
+    epochs: Count
+    rate: Amount
+    batch_size: Size = 100  # Over all devices.
+    optimizer: Literal["sgd", "momentum", "adam", "muon"] = "adam"
+    weight_decay: Amount = 0.0
+    anneal: bool = False  # Warm up, then lower the rate in a straight line to zero.
+    stop_on_plateau: bool = False  # AutoTrace's stopping rule, which acts after epoch 250.
+
+
+@dataclasses.dataclass(frozen=True)
+class Pretraining:
+    """The RBM stack and its translation."""
+
+    widths: Annotated[tuple[Size, ...], msgspec.Meta(min_length=1)]  # Hidden units, from the bottom.
+    first: Schedule  # The Gaussian RBM on image and label.
+    upper: Schedule  # Each RBM above it.
+    trbm: Schedule
+    fit_hidden: Schedule  # The fit to H.
+    joint: bool = True  # If false the stack sees the image alone: the plain DBN.
+    relative_widths: bool = False  # Whether `widths` count in multiples of the joint input's size.
+    label_repeats: Size = 1  # Copies of the label, to balance it against the image.
+    cd_steps: Size = 1
+    sample: bool = False  # If false, mean-field CD.
+    init_scale: Amount = 0.01
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config:
+    """What all runs have."""
+
+    dataset: str
+    finetune: Schedule  # The last stage.
+    seed: Count = 0
+    holdout: Share = 0.2  # The share of speakers held out, where the data has no splits of its own.
+    canvas: tuple[Size, Size]  # The height and width that the fan is fitted to.
+    augment: Amount = 0.0  # The strength of augmentation.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ContourConfig(Config):
+    dataset: str = "traced_frames"
+    rare: str = ""  # Recordings whose names match this pattern are shown a third as often.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TDBNContours(ContourConfig):
+    pretraining: Pretraining
+    pool: Size = 1  # The canvas is averaged over blocks this wide, after augmentation.
+    standardise_frames: bool = False  # Whether each frame is z-scored before each pixel is.
+    label: Literal["points", "drawn"] = "points"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TracerConfig(ContourConfig):
+    widths: Annotated[tuple[Size, ...], msgspec.Meta(min_length=1)] = (32, 64, 96, 128)
+
+    def __post_init__(self) -> None:
+        multiple = 2 ** (len(self.widths) + 1)
+        if any(side % multiple for side in self.canvas):
+            raise ValueError(f"the canvas's sides must be multiples of {multiple}")
+
+
+_KINDS: dict[str, type[Config]] = {kind.__name__: kind for kind in (TDBNContours, TracerConfig)}
+
+
+def to_json(config: Config) -> dict[str, Any]:
+    return {"kind": type(config).__name__, **msgspec.json.decode(msgspec.json.encode(config))}
+
+
+def from_json(fields: Mapping[str, Any]) -> Config:
+    return msgspec.convert(fields, _KINDS[fields["kind"]], strict=False)
+
+
+def flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each field under its dotted name."""
+    for name, value in fields.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def override(config: Config, settings: Iterable[str]) -> Config:
+    """Applies settings such as `finetune.rate=0.01` and `canvas=48,80`."""
+    fields = to_json(config)
+    known = {name: value for name, value in flatten(fields) if name != "kind"}
+    for setting in settings:
+        name, _, text = setting.partition("=")
+        if name not in known:
+            raise InputError(f"This config has no field '{name}'. Choose from: {', '.join(known)}.")
+        *parents, leaf = name.split(".")
+        group = fields
+        for parent in parents:
+            group = group[parent]
+        listed = [item.strip() for item in text.strip("()[]").split(",") if item.strip()]
+        group[leaf] = listed if isinstance(known[name], list) else text
+    try:
+        return from_json(fields)
+    except msgspec.ValidationError as error:
+        raise InputError(f"A setting is not allowed: {error}. Correct its flag.") from error

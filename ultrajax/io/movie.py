@@ -1,0 +1,77 @@
+"""Writes pictures at their own times as an MP4 with sound, and with none of the source's metadata."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from jaxtyping import Float, UInt8
+
+from ultrajax.errors import InputError
+from ultrajax.io.video import open_media
+
+_TICK = Fraction(1, 90_000)
+_SOUND_RATE = 44_100
+_UNTIMED_RATE = 5  # Frames a second for stills with no times.
+
+
+def write_movie(
+    path: Path,
+    pictures: Iterable[UInt8[np.ndarray, "height width 3"]],
+    shape: tuple[int, int],
+    times: Float[np.ndarray, " frame"],
+    audio: Path | None,
+) -> None:
+    """The movie starts at the first of `times`, which count from the first sample of `audio`."""
+    if np.isnan(times).any():
+        times, audio = np.arange(len(times)) / _UNTIMED_RATE, None
+    period = float(np.median(np.diff(times))) if len(times) > 1 else 1 / _UNTIMED_RATE
+    with av.open(f"file:{path}", "w", format="mp4") as movie:
+        video = movie.add_stream("libx264", max(1, round(1 / max(period, 1e-3))), {"preset": "veryfast"})
+        (video.height, video.width), video.codec_context.time_base = shape, _TICK
+        tracks = [_encode(video, _timed(pictures, times - times[0]))]
+        if audio:
+            sound = movie.add_stream("aac", _SOUND_RATE, layout="mono")
+            tracks.append(_encode(sound, _sound(audio, times[0], times[-1] + period)))
+        for packet in heapq.merge(*tracks, key=lambda packet: (packet.dts or 0) * packet.time_base):
+            movie.mux(packet)
+
+
+def _encode(stream: av.VideoStream | av.AudioStream, frames: Iterable) -> Iterator[av.Packet]:
+    for frame in frames:
+        yield from stream.encode(frame)
+    yield from stream.encode(None)
+
+
+def _timed(pictures: Iterable[np.ndarray], times: np.ndarray) -> Iterator[av.VideoFrame]:
+    stamp = -1
+    for picture, time in zip(pictures, times, strict=True):
+        frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+        frame.pts = stamp = max(round(time / _TICK), stamp + 1)
+        frame.time_base = _TICK
+        yield frame
+
+
+def _sound(path: Path, start: float, end: float) -> Iterator[av.AudioFrame]:
+    position, length = -round(start * _SOUND_RATE), round((end - start) * _SOUND_RATE)
+    resampler = av.AudioResampler("fltp", "mono", _SOUND_RATE)
+    try:
+        with open_media(path) as container:
+            for piece in (
+                piece for frame in container.decode(audio=0) for piece in resampler.resample(frame)
+            ):
+                if position >= length:
+                    return
+                if (samples := piece.to_ndarray()[:, max(-position, 0) : length - position]).size:
+                    kept = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples), "fltp", "mono")
+                    kept.sample_rate, kept.pts, kept.time_base = (
+                        _SOUND_RATE,
+                        max(position, 0),
+                        Fraction(1, _SOUND_RATE),
+                    )
+                    yield kept
+                position += piece.samples
+    except (av.FFmpegError, IndexError) as error:
+        raise InputError(f"{path} has damaged sound. Export it again, or leave out --video.") from error

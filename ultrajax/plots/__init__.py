@@ -1,0 +1,1 @@
+"""Every figure. Nothing here needs JAX."""

@@ -1,0 +1,1 @@
+"""What each job takes in, learns, scores and predicts."""

@@ -1,0 +1,1 @@
+"""Tongue contours from frames."""

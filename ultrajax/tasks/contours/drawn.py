@@ -1,0 +1,76 @@
+"""Berry & Fasel's label, the trace drawn as a small image, and the polar read-out that undoes it."""
+
+from typing import TypedDict
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.ndimage import map_coordinates
+from jaxtyping import Array, Bool, Float, Int
+from PIL import Image
+from scipy import interpolate
+
+HEIGHT, WIDTH = 19, 34
+POINTS = 32
+_FINE = 10  # Traces are drawn this many times larger, then reduced.
+_RAYS = 101
+_RIDGE = 0.3  # A ray whose peak is lower has missed the tongue.
+
+
+class Drawing(TypedDict):
+    corner: Float[np.ndarray, "2"]  # Of the box round the training traces, on the canvas.
+    extent: Float[np.ndarray, "2"]
+    kept: Int[np.ndarray, " unit"]  # The pixels that some training trace touches.
+
+
+def fit(traces: Float[np.ndarray, "example point 2"]) -> Drawing:
+    corner = traces.min((0, 1))
+    extent = np.quantile(traces.max(1), 0.99, axis=0).astype(np.float32) - corner
+    whole = Drawing(corner=corner, extent=extent, kept=np.arange(HEIGHT * WIDTH))
+    touched = np.any([_reduced(whole, trace) > 0.01 for trace in traces], axis=0)
+    return Drawing(corner=corner, extent=extent, kept=np.flatnonzero(touched).astype(np.int32))
+
+
+def draw(drawing: Drawing, trace: Float[np.ndarray, "point 2"]) -> Float[np.ndarray, " unit"]:
+    image = _reduced(drawing, trace)
+    peaks = image.max(0)
+    return np.maximum(image / np.where(peaks < 0.01, 1, peaks), 0).ravel()[drawing["kept"]]
+
+
+def _reduced(drawing: Drawing, trace: np.ndarray) -> Float[np.ndarray, "height width"]:
+    x, y = ((trace - drawing["corner"]) / drawing["extent"]).T
+    x, order = np.unique(x, return_index=True)
+    columns, rows = ((np.arange(size * _FINE) + 0.5) / (size * _FINE) for size in (WIDTH, HEIGHT))
+    # A plain cubic spline would swing wildly where a contour doubles back in x.
+    heights = interpolate.PchipInterpolator(x, y[order], extrapolate=False)(columns)
+    fine = np.nan_to_num(np.exp(-np.square((rows[:, None] - heights) / 0.01))).astype(np.float32)
+    return np.asarray(Image.fromarray(fine).resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC))
+
+
+def read_out(
+    drawing: Drawing, units: Float[Array, " unit"]
+) -> tuple[Float[Array, "point 2"], Float[Array, " point"], Bool[Array, ""]]:
+    """The ridge along rays from below the image, its height at each point, and whether there is one."""
+    image = jnp.zeros(HEIGHT * WIDTH).at[drawing["kept"]].set(units).reshape(HEIGHT, WIDTH)
+    rays, radii = jnp.arange(_RAYS), jnp.linspace(0, 2 * HEIGHT, _RAYS)
+
+    def place(ray: Array, radius: Array) -> tuple[Array, Array]:
+        angle = jnp.pi * (1 - ray / (_RAYS - 1))
+        return round(1.2 * HEIGHT) - 1 - radius * jnp.sin(angle), round(WIDTH / 2) - 1 + radius * jnp.cos(
+            angle
+        )
+
+    polar = map_coordinates(image - image.min(), place(rays[:, None], radii), order=1) + image.min()
+    ridge, peaks = jax.nn.softmax(polar / 0.05) @ radii, polar.max(1)
+    first, last = jnp.argmax(peaks > _RIDGE), _RAYS - 1 - jnp.argmax(peaks[::-1] > _RIDGE)
+    chosen = jnp.linspace(first, last, POINTS)
+
+    def smoothed(ray: Array) -> Array:
+        weights = jnp.exp(-0.5 * jnp.square((rays - ray) / 2)) * (rays >= first) * (rays <= last)
+        return jnp.polyfit(rays - ray, ridge, 1, w=jnp.sqrt(weights))[1]
+
+    row, column = place(chosen, jax.vmap(smoothed)(chosen))
+    points = (
+        jnp.stack([(column + 0.5) / WIDTH, (row + 0.5) / HEIGHT], -1) * drawing["extent"] + drawing["corner"]
+    )
+    return points, jnp.interp(chosen, rays, peaks).clip(0, 1), (peaks > _RIDGE).sum() > 1

@@ -1,0 +1,117 @@
+"""The contour task: its examples, its training and its scores."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from ultrajax.analysis.curves import mean_sum_of_distances
+from ultrajax.configs import ContourConfig, TracerConfig
+from ultrajax.errors import InputError
+from ultrajax.io.contours import TONGUE_PARTS
+from ultrajax.io.fan import Fan, View
+from ultrajax.io.output import OutputFolder
+from ultrajax.io.recording import spread
+from ultrajax.plots import learning as plots
+from ultrajax.tasks import pixels
+from ultrajax.tasks.contours import baselines, tdbn, tracer
+from ultrajax.tasks.contours.locate import locator
+from ultrajax.tasks.report import Report
+from ultrajax.tasks.splits import Corpus, Examples
+from ultrajax.training.loop import Trainer
+from ultrajax.training.stored import Model
+
+
+def gather(config: ContourConfig, examples: Examples) -> Corpus:
+    def on_canvas(example: dict[str, Any]) -> dict[str, np.ndarray]:
+        view = View(Fan(tuple(map(tuple, example["fan"].tolist()))), config.canvas, bool(example["mirrored"]))
+        return {
+            "canvas": view.draw(example["frame"]),
+            "points": view.to_canvas(example["points"]).astype(np.float32),
+            "scale": view.scale,
+            "mm_per_px": example["mm_per_px"],
+        }
+
+    return Corpus.gather(examples, on_canvas)
+
+
+def pretrain(config: ContourConfig, corpus: Corpus, trainer: Trainer) -> dict[str, Any]:
+    return _network(config).pretrain(config, trainer, corpus.arrays, _visits(config, corpus))
+
+
+def finetune(config: ContourConfig, corpus: Corpus, trainer: Trainer, arrays: dict[str, Any]) -> Model:
+    rows = corpus.split(config.holdout, config.seed).train
+    arrays = _network(config).finetune(config, trainer, corpus.arrays, _visits(config, corpus), arrays)
+    whole = _whole(corpus, rows)
+    sample = whole[spread(len(whole), pixels.SAMPLE_SIZE)]
+    fitted = baselines.fit(
+        corpus.arrays["canvas"][sample], _tongues(corpus)[sample], corpus.groups[1][sample]
+    )
+    return Model(config, arrays | {"baselines": fitted}, {"input": "fan", **corpus.provenance(rows)})
+
+
+def _network(config: ContourConfig) -> Any:
+    return tracer if isinstance(config, TracerConfig) else tdbn
+
+
+def _tongues(corpus: Corpus) -> np.ndarray:
+    return corpus.arrays["points"][:, : len(TONGUE_PARTS)]
+
+
+def _whole(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+    whole = rows[np.isfinite(_tongues(corpus)[rows]).all((1, 2))]
+    if len(whole) < 2:
+        raise InputError("Fewer than two training frames have all 11 tongue points. Label more.")
+    return whole
+
+
+def _visits(config: ContourConfig, corpus: Corpus) -> np.ndarray:
+    """The rows of an epoch. Only the tracer can learn from part of a contour."""
+    rows = corpus.split(config.holdout, config.seed).train
+    whole = _whole(corpus, rows)
+    rows = rows if isinstance(config, TracerConfig) else whole
+    is_rare = np.array(
+        [bool(config.rare and re.search(config.rare, name)) for name in corpus.recordings[rows]]
+    )
+    return rows.repeat(np.where(is_rare, 1, 3)) if is_rare.any() else rows
+
+
+def evaluate(model: Model, corpus: Corpus, out: OutputFolder | None) -> Report:
+    """A frame left untraced is counted, and scored as if given the mean contour."""
+    rows, split = corpus.scored_by(model)
+    rows = rows[np.isfinite(_tongues(corpus)[rows, :, 0]).sum(1) > 1]
+    if not len(rows):
+        raise InputError("No frame to score has a labelled tongue. Label some, or give other --data.")
+    canvases, truths, scales = corpus.arrays["canvas"], _tongues(corpus)[rows], corpus.arrays["scale"][rows]
+    located = locator(model)(canvases[row] for row in rows)
+    errors: dict[str, list[float]] = {}
+    for row, truth, scale, tongue, found in zip(
+        rows, truths, scales, located.tongue, located.found, strict=True
+    ):
+        curves = baselines.predict(model.arrays["baselines"], canvases[row])
+        for method, curve in ({"model": tongue if found else curves["mean contour"]} | curves).items():
+            errors.setdefault(method, []).append(mean_sum_of_distances(curve / scale, truth / scale))
+    mm_per_px = corpus.arrays["mm_per_px"][rows]
+    known = np.isfinite(mm_per_px)
+    scores = {
+        method: {
+            "frames": len(rows),
+            "untraced": int((~located.found).sum()) if method == "model" else 0,
+            "msd_px": float(np.mean(px)),
+            "msd_mm": float(np.mean((px * mm_per_px)[known])) if known.any() else np.nan,
+        }
+        for method, px in errors.items()
+    }
+    if out is None:
+        return Report(split, scores)
+    shown = np.argsort(errors["model"])[spread(len(rows), 12)]
+    traced = np.where(located.found[shown, None, None], located.tongue[shown], np.nan)
+    with out.write("overlays.png") as path:
+        plots.overlays(canvases[rows[shown]], truths[shown], traced, np.take(errors["model"], shown)).savefig(
+            path
+        )
+    with out.write("filters.png") as path:
+        plots.filters(_network(model.config).first_filters(model.config, model.arrays["params"])).savefig(
+            path
+        )
+    return Report(split, scores, ["overlays.png", "filters.png"])

@@ -1,0 +1,74 @@
+"""A run from start to finish, whatever its task."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from ultrajax import configs
+from ultrajax.errors import InputError
+from ultrajax.io.output import OutputFolder
+from ultrajax.plots import learning as plots
+from ultrajax.tasks.contours import learning as contours
+from ultrajax.tasks.report import Report
+from ultrajax.tasks.splits import Corpus, Examples
+from ultrajax.training.devices import first_devices
+from ultrajax.training.journal import read_metrics
+from ultrajax.training.loop import Trainer
+from ultrajax.training.run import Run
+from ultrajax.training.stored import Model, load_model
+
+
+def _task(config: configs.Config) -> Any:
+    """A module with `gather`, `pretrain`, `finetune` and `evaluate`."""
+    return contours
+
+
+def train(
+    run: Run, examples: Examples, workdir: Path, devices: int | None, finetune: bool = True
+) -> Report | None:
+    """Runs every stage that `workdir` does not hold yet, then evaluates. Without `finetune` it stops before that."""
+    config, task = run.config, _task(run.config)
+    trainer = Trainer(config.seed, workdir, len(first_devices(devices)), show_progress=True)
+    start = _starting_arrays(config, run.init) if run.init else None
+    corpus = task.gather(config, examples)
+    corpus.split(
+        config.holdout, config.seed
+    )  # Data that cannot be split is refused before a run is recorded.
+    with OutputFolder(workdir).claim() as out:
+        run.begin(workdir)
+        arrays = start or task.pretrain(config, corpus, trainer)
+        if not finetune:
+            return None
+        model = task.finetune(config, corpus, trainer, arrays)
+        model.save(workdir / "model")
+        return _evaluate(model, corpus, out, workdir)
+
+
+def _starting_arrays(config: configs.Config, init: str) -> dict[str, Any]:
+    model = load_model(init)
+    free = ("finetune.", "seed", "holdout", "augment", "rare", "dataset")
+    theirs = dict(configs.flatten(configs.to_json(model.config)))
+    for name, value in configs.flatten(configs.to_json(config)):
+        if value != theirs.get(name) and not name.startswith(free):
+            raise InputError(
+                f"{init} has {name} {theirs.get(name)}, not {value}. Give --init a model of this config."
+            )
+    return model.arrays
+
+
+def evaluate(model: Model, examples: Examples, out: Path | None, workdir: Path) -> Report:
+    corpus = _task(model.config).gather(model.config, examples)
+    if out is None:
+        return _task(model.config).evaluate(model, corpus, None)
+    with OutputFolder(out).claim(["scores.csv"]) as folder:
+        return _evaluate(model, corpus, folder, workdir)
+
+
+def _evaluate(model: Model, corpus: Corpus, out: OutputFolder, workdir: Path) -> Report:
+    report = _task(model.config).evaluate(model, corpus, out)
+    report.save(out)
+    if metrics := read_metrics(workdir):
+        with out.write("losses.png") as path:
+            plots.losses(metrics).savefig(path)
+        return dataclasses.replace(report, figures=[*report.figures, "losses.png"])
+    return report

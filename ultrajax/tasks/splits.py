@@ -1,0 +1,119 @@
+"""Who is trained on and who is scored."""
+
+import collections
+import dataclasses
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from ultrajax.errors import InputError
+from ultrajax.io.output import digest
+from ultrajax.training.batches import Arrays, collect
+from ultrajax.training.stored import Model
+
+
+class Examples(Protocol):
+    """A builder's examples. Each has a `speaker` (empty if unknown), a `recording` and a `split`."""
+
+    @property
+    def fingerprints(self) -> Mapping[str, str]: ...
+
+    @property
+    def facts(self) -> Mapping[str, Any]: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int) -> dict[str, Any]: ...
+
+
+class Split(NamedTuple):
+    train: Int[np.ndarray, " row"]
+    test: Int[np.ndarray, " row"]
+    name: str  # Of the test rows.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Corpus:
+    """Examples as a task's arrays, with whose they are."""
+
+    arrays: Arrays
+    speakers: np.ndarray
+    recordings: np.ndarray
+    splits: np.ndarray
+    digest: str
+    facts: Mapping[str, Any]
+
+    @classmethod
+    def gather(cls, examples: Examples, convert: Callable[[dict[str, Any]], Arrays]) -> "Corpus":
+        origins = collections.defaultdict(list)
+
+        def converted() -> Iterator[Arrays]:
+            for index in range(len(examples)):
+                example = examples[index]
+                for field in ("speaker", "recording", "split"):
+                    origins[field].append(example[field])
+                yield convert(example)
+
+        arrays = collect(converted(), len(examples))
+        speakers, recordings, splits = (
+            np.array(origins[field]) for field in ("speaker", "recording", "split")
+        )
+        return cls(arrays, speakers, recordings, splits, digest(examples.fingerprints), examples.facts)
+
+    def split(self, holdout: float, seed: int) -> Split:
+        """By the data's own splits, else by speaker, else by recording."""
+        if not holdout:
+            return _split(np.zeros(len(self.speakers), bool), "no held-out data")
+        if name := self._own_test_split:
+            return Split(np.flatnonzero(self.splits == "train"), np.flatnonzero(self.splits == name), name)
+        unit, groups = self.groups
+        names = np.random.default_rng(seed).permutation(np.unique(groups))
+        if len(names) < 2:
+            raise InputError(
+                "The data is a single recording, so none can be held out. Add more, or give --holdout=0."
+            )
+        held = names[: np.clip(round(holdout * len(names)), 1, len(names) - 1)]
+        return _split(np.isin(groups, held), f"{len(held)} held-out {unit}(s) of {len(names)}")
+
+    @property
+    def groups(self) -> tuple[str, np.ndarray]:
+        """The largest unit by which the examples can be divided."""
+        return ("speaker", self.speakers) if len(set(self.speakers)) > 1 else ("recording", self.recordings)
+
+    @property
+    def _own_test_split(self) -> str | None:
+        return next((name for name in ("test", "validation") if name in self.splits), None)
+
+    def provenance(self, rows: np.ndarray) -> dict[str, Any]:
+        """What a model keeps in order to recognise its training data."""
+        return {
+            "data": self.digest,
+            "speakers": sorted(_hash(self.digest, name) for name in set(self.speakers[rows])),
+        }
+
+    def scored_by(self, model: Model) -> tuple[Int[np.ndarray, " row"], str]:
+        """The rows to evaluate `model` on, and words that say what they are."""
+        if model.facts["data"] == self.digest:
+            _, rows, name = self.split(model.config.holdout, model.config.seed)
+            if not len(rows):
+                return np.arange(len(self.speakers)), "the training data itself, so the scores are optimistic"
+        else:
+            name = self._own_test_split or "all the data given"
+            rows = np.flatnonzero(self.splits == (self._own_test_split or "train"))
+        speakers, trained = set(self.speakers[rows]), set(model.facts["speakers"])
+        if shared := [name for name in speakers if name and _hash(model.facts["data"], name) in trained]:
+            return rows, f"{name}; {len(shared)} of its {len(speakers)} speaker(s) were trained on"
+        if "" in speakers or _hash(model.facts["data"], "") in trained:
+            return rows, f"{name}; speakers are not named, and may be on both sides"
+        return rows, f"{name}; no speaker's name is on both sides"
+
+
+def _split(held: Bool[np.ndarray, " example"], name: str) -> Split:
+    return Split(np.flatnonzero(~held), np.flatnonzero(held), name)
+
+
+def _hash(salt: str, speaker: str) -> str:
+    return hashlib.sha256(f"{salt} {speaker}".encode()).hexdigest()[:16]

@@ -1,0 +1,123 @@
+"""What the loop asks of a stage, and the two ways to learn: a loss's gradient, or contrastive divergence."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import optax
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree, Scalar
+
+from ultrajax import rbm
+from ultrajax.configs import Schedule
+from ultrajax.training.devices import AXIS
+
+
+class Batch(NamedTuple):
+    """One device's part of a batch."""
+
+    examples: dict[str, Array]
+    keys: PRNGKeyArray  # One per example, the same on any number of devices.
+    weight: Float[Array, " example"]  # Sums to 1 over all devices; 0 for padding.
+    rate: Scalar
+    epoch: Scalar
+
+
+class State(NamedTuple):
+    params: PyTree
+    opt_state: optax.OptState
+
+
+class Step(Protocol):
+    """A pure update. Equal steps share their compiled code, so they are frozen dataclasses."""
+
+    def init(self, params: PyTree) -> Any:
+        """The state to carry, whose `params` field is the result."""
+
+    def __call__(self, state: Any, batch: Batch, frozen: PyTree) -> tuple[Any, Scalar]:
+        """The next state, and the loss over all devices."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Optimizer:
+    """Builds an optax optimizer around a traced rate, so that a new rate compiles nothing."""
+
+    name: str
+    weight_decay: float = 0.0
+
+    @classmethod
+    def of(cls, schedule: Schedule) -> "Optimizer":
+        return cls(schedule.optimizer, schedule.weight_decay)
+
+    def __call__(self, rate: Any = 0.0, epoch: Any = 0) -> optax.GradientTransformation:
+        if self.name == "adam":
+            return optax.adamw(rate, weight_decay=self.weight_decay, mask=_matrices)
+        if self.name == "muon":
+            muon = optax.contrib.muon(
+                rate,
+                weight_decay=self.weight_decay,
+                consistent_rms=0.2,
+                muon_weight_dimension_numbers=_kernels,
+            )
+            return optax.chain(optax.clip_by_global_norm(1.0), muon)
+        # Hinton's schedule: little momentum while the first large gradients pass.
+        momentum = 0.5 + 0.4 * (epoch >= 5) if self.name == "momentum" else None
+        decay = [optax.add_decayed_weights(self.weight_decay, _matrices)] if self.weight_decay else []
+        return optax.chain(*decay, optax.sgd(rate, momentum))
+
+
+def _matrices(params: PyTree) -> PyTree:
+    return jax.tree.map(lambda leaf: leaf.ndim > 1, params)
+
+
+def _kernels(params: PyTree) -> PyTree:
+    """Muon orthogonalises convolution kernels as matrices, and leaves the rest to Adam."""
+    as_matrix = optax.contrib.MuonDimensionNumbers((0, 1, 2), 3)
+    return jax.tree.map(lambda leaf: as_matrix if leaf.ndim == 4 else None, params)
+
+
+@dataclasses.dataclass(frozen=True)
+class GradientStep:
+    """Descends `loss(params, batch, frozen)`, which gives one value per example."""
+
+    loss: Callable[[PyTree, Batch, PyTree], Float[Array, " example"]]
+    optimizer: Optimizer
+
+    def init(self, params: PyTree) -> State:
+        return State(params, self.optimizer().init(params))
+
+    def __call__(self, state: State, batch: Batch, frozen: PyTree) -> tuple[State, Scalar]:
+        local = jax.value_and_grad(lambda params: batch.weight @ self.loss(params, batch, frozen))
+        loss, gradient = jax.lax.psum(local(state.params), AXIS)
+        optimizer = self.optimizer(batch.rate, batch.epoch)
+        updates, opt_state = optimizer.update(gradient, state.opt_state, state.params)
+        return State(optax.apply_updates(state.params, updates), opt_state), loss
+
+
+def as_given(batch: Batch, frozen: PyTree) -> tuple[Array, None]:
+    return batch.examples["visible"], None
+
+
+@dataclasses.dataclass(frozen=True)
+class CDStep:
+    """Trains an RBM on `inputs(batch, frozen)`: the visible units and, for a tRBM, the hidden ones."""
+
+    gibbs: rbm.Gibbs
+    optimizer: Optimizer
+    inputs: Callable[[Batch, PyTree], tuple[Array, Array | None]] = as_given
+
+    def init(self, params: rbm.Params) -> rbm.CDState:
+        return rbm.cd_init(params, self.optimizer())
+
+    def __call__(self, state: rbm.CDState, batch: Batch, frozen: PyTree) -> tuple[rbm.CDState, Scalar]:
+        visible, hidden = self.inputs(batch, frozen)
+        return rbm.cd_step(
+            batch.keys,
+            state,
+            visible,
+            optimizer=self.optimizer(batch.rate, batch.epoch),
+            gibbs=self.gibbs,
+            hidden=hidden,
+            weight=batch.weight,
+            axis_name=AXIS,
+        )
