@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import importlib.util
 import io
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,37 +15,81 @@ import tensorflow_datasets as tfds
 
 from ultrajax.errors import InputError
 from ultrajax.io.output import digest, fingerprint
+from ultrajax.io.sources import Source, find_sources
 
 SPLITS = ("train", "validation", "test")
 
 
 class FolderBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
-    """Builds from a folder of the user's, with no TensorFlow and no download."""
+    """Builds from a folder of the user's, with no TensorFlow and no download.
 
-    def __init__(self, folder: Path, cache_dir: Path, **options: Any) -> None:
+    `table` is a `--recordings` table. Every example has a `speaker` and a `recording` beside its `features`.
+    """
+
+    def __init__(self, folder: Path, cache_dir: Path, table: Path | None = None, **options: Any) -> None:
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder. Check --data.")
-        self.folder, self.options = folder, options
+        self.folder, self.table, self.options = folder, table, options
         self.fingerprints = {
             path.relative_to(folder).as_posix(): fingerprint(path) for path in self.source_files()
         }
+        self.fingerprints |= {"--recordings": fingerprint(table)} if table else {}
         # Windows has no array-record. Parquet holds a whole split in memory, so it is the second choice.
         file_format = "array_record" if importlib.util.find_spec("array_record") else "parquet"
-        self.home = cache_dir / "datasets" / digest(self.fingerprints, options, file_format)
+        names = [(source.name, source.speaker) for source in self.sources]
+        self.home = cache_dir / "datasets" / digest(self.fingerprints, names, options, file_format)
         super().__init__(data_dir=self.home, file_format=file_format)
+
+    def features(self) -> dict[str, Any]:
+        raise NotImplementedError
 
     def source_files(self) -> Iterator[Path]:
         """Every file that the examples depend on."""
         raise NotImplementedError
 
+    def examples(self, sources: Sequence[Source]) -> Iterator[dict[str, Any]]:
+        raise NotImplementedError
+
+    @functools.cached_property
     def split_folders(self) -> dict[str, Path]:
         """`train/` with `validation/` or `test/` are the splits. Any other folder is all training data."""
         folders = {path.name.lower(): path for path in self.folder.iterdir() if path.is_dir()}
         splits = {split: folders[split] for split in SPLITS if split in folders}
         return splits if "train" in splits and len(splits) > 1 else {"train": self.folder}
 
+    @functools.cached_property
+    def splits(self) -> dict[str, list[Source]]:
+        found = find_sources(list(self.split_folders.values()), table=self.table)
+        return {
+            split: [s for s in found if s.path.is_relative_to(path)]
+            for split, path in self.split_folders.items()
+        }
+
+    @property
+    def sources(self) -> list[Source]:
+        return [source for sources in self.splits.values() for source in sources]
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        origin = {"speaker": tfds.features.Text(), "recording": tfds.features.Text()}
+        return tfds.core.DatasetInfo(
+            builder=self,
+            description=self.__doc__,
+            features=tfds.features.FeaturesDict(self.features() | origin),
+            metadata=tfds.core.MetadataDict(),
+            disable_shuffling=True,
+        )
+
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator]:
-        return {split: self._generate_examples(folder) for split, folder in self.split_folders().items()}
+        return {split: self._generate_examples(split) for split in self.splits}
+
+    def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
+        key = None
+        for key, example in enumerate(self.examples(self.splits[split])):
+            yield key, example
+        if key is None:
+            reasons = [f" {name}: {why}" for name, why in self.info.metadata.get("skipped", {}).items()]
+            remedy = reasons[0] if reasons else " Label some, and save the labels."
+            raise InputError(f"{self.folder} has no labelled frame for its {split} split.{remedy}")
 
     def load(self) -> "Examples":
         """Builds the data set unless the cache has it."""
@@ -54,8 +99,10 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
             if self.is_prepared():
                 self.info.read_from_directory(self.data_dir)  # Another process may have built it just now.
             self.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
-        sources = {split: self.as_data_source(split) for split in SPLITS if split in self.info.splits}
-        return Examples(sources, self.fingerprints, dict(self.info.metadata or {}))
+        records = {split: self.as_data_source(split) for split in self.splits}
+        return Examples(
+            records, self.fingerprints, dict(self.info.metadata), {s.name: s for s in self.sources}
+        )
 
 
 def tensor(dtype: type, *shape: int | None) -> tfds.features.Tensor:
@@ -67,15 +114,16 @@ def tensor(dtype: type, *shape: int | None) -> tfds.features.Tensor:
 class Examples:
     """All splits as one indexable set of NumPy examples, each with the name of its `split`."""
 
-    sources: Mapping[str, Sequence[dict[str, Any]]]
+    splits: Mapping[str, Sequence[dict[str, Any]]]
     fingerprints: Mapping[str, str]
     facts: Mapping[str, Any]  # What the builder found out about the whole set.
+    sources: Mapping[str, Source]  # By recording.
 
     def __len__(self) -> int:
-        return sum(map(len, self.sources.values()))
+        return sum(map(len, self.splits.values()))
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        for split, source in self.sources.items():
+        for split, source in self.splits.items():
             if index < len(source):
                 example = source[int(index)].items()
                 return {k: v.decode() if isinstance(v, bytes) else np.asarray(v) for k, v in example} | {

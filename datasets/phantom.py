@@ -8,7 +8,7 @@ from jaxtyping import Float, UInt8
 from PIL import Image
 from scipy import ndimage
 
-from ultrajax.io import deeplabcut, tables
+from ultrajax.io import annotations, deeplabcut, tables
 from ultrajax.io.ult import Probe
 
 PROBE = Probe(scanlines=63, samples=412, offset=50, angle=0.038)  # UltraSuite's.
@@ -118,3 +118,33 @@ def write_traced_frames(folder: Path, speakers: int = 12, frames: int = 20, seed
         deeplabcut.write_labels(folder / name / "CollectedData_simulated.csv", labels, "simulated")
     scale = PROBE.samples_per_px / SAMPLES_PER_MM
     tables.write_records(folder / "scale.csv", [{"recording": name, "mm_per_px": scale} for name in names])
+
+
+def write_recordings(folder: Path, speakers: int = 6, utterances: int = 2, seed: int = 0) -> None:
+    """One folder per speaker, of .ult files with TextGrids whose intervals are centred on the true peaks."""
+    parameters = {
+        "NumVectors": PROBE.scanlines,
+        "PixPerVector": PROBE.samples,
+        "ZeroOffset": PROBE.offset,
+        "Angle": PROBE.angle,
+        "PixelsPerMm": SAMPLES_PER_MM,
+        "FramesPerSec": FRAME_RATE,
+        "TimeInSecsOfFirstFrame": 0,
+    }
+    for index in range(speakers):
+        rng = np.random.default_rng([seed, index])
+        speaker = Speaker.draw(rng)
+        for number in range(utterances):
+            utterance, stem = Utterance.draw(rng, speaker), folder / f"speaker{index:02}" / f"{number:03}"
+            stem.parent.mkdir(parents=True, exist_ok=True)
+            np.stack([utterance.scan(rng, time) for time in utterance.times]).tofile(f"{stem}.ult")
+            stem.with_suffix(".param").write_text(
+                "".join(f"{key}={value}\n" for key, value in parameters.items())
+            )
+            marks = [
+                annotations.Mark(peak - _GESTURE_SECONDS, peak + _GESTURE_SECONDS, label)
+                for label, peak in zip(utterance.labels, utterance.peaks.tolist(), strict=True)
+            ]
+            annotations.write_textgrid(
+                stem.with_suffix(".TextGrid"), {"phones": marks}, {}, float(utterance.times[-1])
+            )

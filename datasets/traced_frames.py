@@ -1,7 +1,7 @@
 """The TFDS builder for DeepLabCut's labelling folders."""
 
-import itertools
-from collections.abc import Iterator
+import fnmatch
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,9 @@ import tensorflow_datasets as tfds
 
 from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
-from ultrajax.io import deeplabcut, images, sources
-from ultrajax.io.settings import read_settings
+from ultrajax.io import deeplabcut
+from ultrajax.io.settings import Settings, read_settings
+from ultrajax.io.sources import Source, walk
 
 
 class TracedFrames(FolderBuilder):
@@ -19,69 +20,52 @@ class TracedFrames(FolderBuilder):
 
     VERSION = tfds.core.Version("1.0.0")
 
-    def _info(self) -> tfds.core.DatasetInfo:
-        features = {
+    def features(self) -> dict[str, Any]:
+        return {
             "frame": tensor(np.uint8, None, None),
             "points": tensor(np.float32, len(deeplabcut.PARTS), 2),
             "fan": tensor(np.int32, None, 2),
             "mirrored": np.bool_,  # Whether the tip is on the left.
             "mm_per_px": np.float32,
-            "speaker": tfds.features.Text(),
-            "recording": tfds.features.Text(),
         }
-        return tfds.core.DatasetInfo(
-            builder=self,
-            description=self.__doc__,
-            features=tfds.features.FeaturesDict(features),
-            disable_shuffling=True,
-        )
 
     def source_files(self) -> Iterator[Path]:
-        for folder in self.split_folders().values():
-            yield from _settings_tables(folder)
-            for table in _label_tables(folder):
-                yield from [table, *sorted(images.list_images(table.parent))]
-
-    def _generate_examples(self, folder: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-        rows = [read_settings(table) for table in _settings_tables(folder)]
-        found = {source.path: source for source in sources.find_sources([folder])}
-        keys = itertools.count()
-        for table in _label_tables(folder):
-            source = found.get(table.parent)
-            if source is None:
+        yield from self._scale_tables()
+        stills = {source.path: source.stills for source in self.sources}
+        for folder in self.split_folders.values():
+            tables = [table for below, _ in walk(folder) for table in _label_tables(below)]
+            if not tables:
                 raise InputError(
-                    f"{table} needs a folder that holds its images and no video. Put them there."
+                    f"{folder} has no CollectedData_*.csv. Name a folder of DeepLabCut's folders."
                 )
-            given = [row[source.name] for row in rows if source.name in row]
-            about = {
-                "recording": source.name,
-                "speaker": next((row.speaker for row in given if row.speaker), source.speaker),
-                "mm_per_px": next((row.mm_per_px for row in given if row.mm_per_px), np.nan),
-            }
-            for example in _labelled_frames(table, source):
-                yield next(keys), example | about
-        if not next(keys):
-            raise InputError(f"{folder} has no labelled frame. Label some in DeepLabCut, and save the table.")
+            for table in tables:
+                if table.parent not in stills:
+                    raise InputError(
+                        f"{table} needs a folder that holds its images and no video. Put them there."
+                    )
+                yield from [table, *stills[table.parent]]
 
+    def _scale_tables(self) -> list[Path]:
+        return [table for folder in self.split_folders.values() for table in folder.glob("scale.csv")]
 
-def _settings_tables(folder: Path) -> list[Path]:
-    return [path for path in (folder / "speakers.csv", folder / "scale.csv") if path.is_file()]
+    def examples(self, sources: Sequence[Source]) -> Iterator[dict[str, Any]]:
+        scales = {
+            t.parent / name: row for t in self._scale_tables() for name, row in read_settings(t).items()
+        }
+        for source in (source for source in sources if source.stills):
+            scale = source.settings.over(scales.get(source.path, Settings())).mm_per_px or np.nan
+            about = {"recording": source.name, "speaker": source.speaker, "mm_per_px": scale}
+            for table in _label_tables(source.path):
+                yield from (example | about for example in _labelled_frames(table, source))
 
 
 def _label_tables(folder: Path) -> list[Path]:
-    tables = [file for _, files in sources.walk(folder) for file in files if _is_label_table(file)]
-    if not tables:
-        raise InputError(
-            f"{folder} has no CollectedData_*.csv. Name a folder of DeepLabCut labelling folders."
-        )
-    return tables
+    return sorted(
+        path for path in folder.iterdir() if fnmatch.fnmatch(path.name.lower(), "collecteddata*.csv")
+    )
 
 
-def _is_label_table(file: Path) -> bool:
-    return file.name.lower().startswith("collecteddata") and file.suffix.lower() == ".csv"
-
-
-def _labelled_frames(table: Path, source: sources.Source) -> Iterator[dict[str, Any]]:
+def _labelled_frames(table: Path, source: Source) -> Iterator[dict[str, Any]]:
     labels, recording = deeplabcut.read_labels(table), source.open()
     positions = {name.casefold(): position for position, name in enumerate(recording.images)}
     fan = recording.find_fan()

@@ -16,11 +16,12 @@ from ultrajax.errors import InputError, describe
 class Command:
     """A script's flags and its `main`. Each has flags of its own, so it accepts none that it would ignore."""
 
-    def __init__(self, usage: str | None, takes_inputs: bool = False) -> None:
+    def __init__(self, usage: str | None, inputs: str = "") -> None:
+        """`inputs` asks for the arguments that are not flags, if the command takes any."""
         self.flags = flags.FlagValues()
         self.flags.set_gnu_getopt()
         self.inputs: list[Path] = []
-        self._usage, self._takes_inputs = usage, takes_inputs
+        self._usage, self._wanted = usage, inputs
         self._required: list[str] = []
         default = os.environ.get("ULTRAJAX_CACHE_DIR") or platformdirs.user_cache_dir("ultrajax")
         self.text(
@@ -30,6 +31,10 @@ class Command:
     def text(self, name: str, help: str, default: str | None = None, required: bool = False) -> None:
         flags.DEFINE_string(name, default, help, flag_values=self.flags)
         self._required += [name] * required
+
+    def path(self, name: str) -> Path | None:
+        value = self.flags[name].value if name in self.flags else None
+        return Path(value).expanduser() if value else None
 
     def main(self, function: Callable[[], int | None]) -> None:
         """Decorates the script's body, which may return an exit status."""
@@ -67,10 +72,10 @@ class Command:
             raise InputError(f"{str(error).rstrip('.')} (see --help)") from None
         if missing := [name for name in self._required if not self.flags[name].value]:
             raise InputError(f"--{missing[0]} is missing. {self.flags[missing[0]].help}")
-        if self.inputs and not self._takes_inputs:
+        if self.inputs and not self._wanted:
             raise InputError(f"'{self.inputs[0]}' is not a flag. Write options as --name=value.")
-        if self._takes_inputs and not self.inputs:
-            raise InputError("There is no input. Name at least one file or folder.")
+        if self._wanted and not self.inputs:
+            raise InputError(f"An argument is missing. {self._wanted}")
 
     def _set_up_jax(self) -> None:
         import jax

@@ -14,11 +14,11 @@ from ultrajax.launch.named_configs import CONFIGS
 command = Command(__doc__)
 command.text("workdir", "A folder for the simulated data and the runs.", "runs/demo")
 
-_SMALL_CONTOURS = [
+_SMALL = [
     "augment=0",
-    "pretraining.widths=128,128",
-    *(f"pretraining.{stage}.epochs=40" for stage in ("first", "upper", "trbm", "fit_hidden")),
-    "finetune.epochs=300",
+    "pretraining.widths=96,96",
+    *(f"pretraining.{stage}.epochs=20" for stage in ("first", "upper", "trbm", "fit_hidden")),
+    "finetune.epochs=100",
 ]
 
 
@@ -38,10 +38,11 @@ def main() -> None:
     with OutputFolder(workdir).claim() as out:
         with out.write("SIMULATED.txt") as path:
             path.write_text(warning + "\n")
-        phantom.write_traced_frames(workdir / "data", speakers=30, frames=20)
-        print("\nContours by a translational deep belief network (simulated data):")
-        config = configs.override(CONFIGS["tdbn_contours"], _SMALL_CONTOURS)
-        runs.train(config, workdir / "data", workdir / "contours", command.cache_dir)
+        phantom.write_traced_frames(workdir / "traced", speakers=30, frames=20)
+        phantom.write_recordings(workdir / "recordings", speakers=12, utterances=1)
+        for name, data in (("tdbn_contours", "traced"), ("tdbn_gestures", "recordings")):
+            print(f"\n{name}, on simulated data:")
+            runs.train(command, configs.override(CONFIGS[name], _SMALL), workdir / data, workdir / name)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from ultrajax.launch.command import Command
 
 command = Command(__doc__)
 command.text("model", "Name a finished run, or 'pretrained'.", required=True)
-command.text("data", "Name the folder of labelled data.", required=True)
+runs.add_data_flags(command)
 command.text("out", "A folder for scores.csv and the figures. Without it, scores are only printed.")
 
 
@@ -20,8 +20,8 @@ def main() -> None:
     from ultrajax.tasks import experiment
     from ultrajax.training.stored import load_model
 
-    model, out = load_model(command.flags.model), Path(command.flags.out) if command.flags.out else None
-    examples = runs.load_examples(model.config, Path(command.flags.data), command.cache_dir)
+    model, out = load_model(command.flags.model), command.path("out")
+    examples = runs.load_examples(command, runs.as_flagged(command, model.config), Path(command.flags.data))
     runs.show(experiment.evaluate(model, examples, out, Path(command.flags.model)), out or Path())
 
 

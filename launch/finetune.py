@@ -20,7 +20,7 @@ def main() -> None:
     given, workdir = command.flags, Path(command.flags.workdir)
     run = Run.read(workdir)
     config, data = runs.chosen_config(command, run.config), Path(given.data or run.data)
-    runs.train(config, data, workdir, command.cache_dir, given.init or run.init, given.devices)
+    runs.train(command, config, data, workdir, init=run.init, table=run.table)
 
 
 if __name__ == "__main__":

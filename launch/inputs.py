@@ -1,6 +1,6 @@
 """The flags of commands that read recordings."""
 
-from pathlib import Path
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ultrajax.launch.command import Command
@@ -19,18 +19,17 @@ _SETTINGS = {
 }
 
 
-def add_flags(command: Command) -> None:
+def add_flags(command: Command, names: Iterable[str] = tuple(_SETTINGS)) -> None:
     command.text(
         "recordings", "A CSV with a column 'recording', and any of the next flags or 'speaker' as columns."
     )
-    for name, help in _SETTINGS.items():
-        command.text(name, help)
+    for name in names:
+        command.text(name, _SETTINGS[name])
 
 
 def find(command: Command) -> list["Source"]:
     from ultrajax.io.settings import Settings
     from ultrajax.io.sources import find_sources
 
-    settings = Settings.parse({name: command.flags[name].value or "" for name in _SETTINGS}, "--")
-    table = command.flags.recordings
-    return find_sources(command.inputs, settings, Path(table) if table else None)
+    cells = {name: command.flags[name].value or "" for name in _SETTINGS if name in command.flags}
+    return find_sources(command.inputs, Settings.parse(cells, "--"), command.path("recordings"))

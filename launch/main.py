@@ -8,6 +8,7 @@ import ultrajax
 GROUPS = {
     "Use a model": {
         "trace": "tongue contours from recordings",
+        "gestures": "gestures and their timing, as TextGrids",
     },
     "Train a model": {
         "demo": "everything, small, on simulated data",
@@ -16,6 +17,7 @@ GROUPS = {
         "finetune": "go on from there",
         "train": "every stage, then evaluation",
         "evaluate": "scores beside baselines, and figures",
+        "reproduce": "Berry & Fasel's tables and figures",
     },
 }
 

@@ -1,6 +1,16 @@
 """The configs that `--config` names. Their scores and run times are in docs/results.md."""
 
-from ultrajax.configs import Config, Pretraining, Schedule, TDBNContours, TracerConfig
+import dataclasses
+
+from ultrajax.configs import (
+    Config,
+    GestureConfig,
+    Labelling,
+    Pretraining,
+    Schedule,
+    TDBNContours,
+    TracerConfig,
+)
 
 _SWALLOWING = "swallow|100ml"  # How the public data names it. It is a third of that data, and unlike speech.
 
@@ -12,12 +22,68 @@ def _autotrace(epochs: int, rate: float) -> Schedule:
     )
 
 
+_AUTOTRACE = Pretraining(
+    widths=(1, 1, 5),
+    relative_widths=True,
+    init_scale=0.1,
+    first=_autotrace(500, 0.001),
+    upper=_autotrace(100, 0.1),
+    trbm=_autotrace(500, 0.0025),
+    fit_hidden=Schedule(30, 0.003),
+)
+_GESTURES = GestureConfig(
+    canvas=(38, 68),
+    pool=2,
+    ridges=5,
+    augment=0.3,
+    context_ms=(-100.0, 0.0, 100.0),
+    pretraining=Pretraining(
+        widths=(256, 256),
+        label_repeats=75,
+        first=Schedule(30, 0.002, anneal=True),
+        upper=Schedule(20, 0.005, anneal=True),
+        trbm=Schedule(10, 0.001),
+        fit_hidden=Schedule(30, 0.003, anneal=True),
+    ),
+    head=Schedule(5, 0.01),
+    finetune=Schedule(100, 0.002, weight_decay=0.05, anneal=True),
+)
+_PAPER_GESTURES = GestureConfig(
+    canvas=(19, 34),
+    labelling=Labelling(frames="peak"),
+    pretraining=dataclasses.replace(
+        _AUTOTRACE, widths=(646, 646, 3230), relative_widths=False, label_repeats=75
+    ),
+    head=Schedule(5, 0.003),
+    finetune=Schedule(25, 0.0003),
+)
+
+
+def _untranslated(config: GestureConfig) -> GestureConfig:
+    return dataclasses.replace(config, pretraining=dataclasses.replace(config.pretraining, joint=False))
+
+
+# What `reproduce gestures` trains 50 times: the paper's input, with Adam in place of AutoTrace's long schedules.
+QUICK_PAPER_GESTURES = dataclasses.replace(
+    _PAPER_GESTURES,
+    labelling=Labelling(),
+    pretraining=dataclasses.replace(
+        _GESTURES.pretraining,
+        first=Schedule(5, 0.001, anneal=True),
+        upper=Schedule(2, 0.002),
+        trbm=Schedule(2, 0.001),
+        fit_hidden=Schedule(5, 0.003, anneal=True),
+    ),
+    head=Schedule(1, 0.002),
+    finetune=Schedule(6, 0.0007, anneal=True),
+)
+
 CONFIGS: dict[str, Config] = {
     "tdbn_contours": TDBNContours(
         canvas=(48, 80),
         pool=2,
-        standardise_frames=True,
-        augment=0.7,
+        ridges=5,
+        augment=0.6,
         rare=_SWALLOWING,
         pretraining=Pretraining(
             widths=(512, 512),
@@ -27,20 +93,12 @@ CONFIGS: dict[str, Config] = {
             trbm=Schedule(5, 0.001),
             fit_hidden=Schedule(15, 0.003, anneal=True),
         ),
-        finetune=Schedule(100, 0.003, anneal=True),
+        finetune=Schedule(250, 0.005, weight_decay=0.05, anneal=True),
     ),
     "tdbn_contours_paper": TDBNContours(
         canvas=(19, 34),
         label="drawn",
-        pretraining=Pretraining(
-            widths=(1, 1, 5),
-            relative_widths=True,
-            init_scale=0.1,
-            first=_autotrace(500, 0.001),
-            upper=_autotrace(100, 0.1),
-            trbm=_autotrace(500, 0.0025),
-            fit_hidden=Schedule(30, 0.003),
-        ),
+        pretraining=_AUTOTRACE,
         finetune=Schedule(30, 0.0003),
     ),
     "tracer": TracerConfig(
@@ -49,4 +107,8 @@ CONFIGS: dict[str, Config] = {
         rare=_SWALLOWING,
         finetune=Schedule(80, 0.003, batch_size=16, optimizer="muon", weight_decay=0.05, anneal=True),
     ),
+    "tdbn_gestures": _GESTURES,
+    "tdbn_gestures_paper": _PAPER_GESTURES,
+    "dbn_gestures": _untranslated(_GESTURES),
+    "dbn_gestures_paper": _untranslated(_PAPER_GESTURES),
 }

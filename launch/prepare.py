@@ -10,15 +10,16 @@ from ultrajax.launch import runs
 from ultrajax.launch.command import Command
 
 command = Command(__doc__)
+runs.add_config_flags(command)
 runs.add_data_flags(command)
 
 
 @command.main
 def main() -> None:
-    examples = runs.load_examples(runs.chosen_config(command), Path(command.flags.data), command.cache_dir)
+    examples = runs.load_examples(command, runs.chosen_config(command), Path(command.flags.data))
     print(
         "Prepared",
-        ", ".join(f"{len(source)} {split}" for split, source in examples.sources.items()),
+        ", ".join(f"{len(source)} {split}" for split, source in examples.splits.items()),
         "examples.",
     )
 

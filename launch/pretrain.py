@@ -4,6 +4,7 @@ ultrajax pretrain --config=NAME --data=DIR --workdir=RUN
 """
 
 import sys
+from pathlib import Path
 
 from ultrajax.launch import runs
 from ultrajax.launch.command import Command
@@ -14,7 +15,8 @@ runs.add_training_flags(command)
 
 @command.main
 def main() -> None:
-    runs.train_as_flagged(command, finetune=False)
+    data, workdir = Path(command.flags.data), Path(command.flags.workdir)
+    runs.train(command, runs.chosen_config(command), data, workdir, finetune=False)
 
 
 if __name__ == "__main__":

@@ -1,33 +1,46 @@
 """What the training commands share: their flags, and the way from flags to a run."""
 
+import collections
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
 from ultrajax import configs
 from ultrajax.errors import InputError
-from ultrajax.launch.command import Command
+from ultrajax.launch.command import Command, tell
 from ultrajax.launch.named_configs import CONFIGS
 
 if TYPE_CHECKING:
     from ultrajax.datasets.cache import Examples
     from ultrajax.tasks.report import Report
 
-_SHORTHANDS = {"epochs": "finetune.epochs", "seed": "seed", "holdout": "holdout", "dataset": "dataset"}
+_SHORTHANDS = {
+    "epochs": "finetune.epochs",
+    **{name: name for name in ("seed", "holdout", "dataset")},
+    **{name: f"labelling.{name}" for name in ("tier", "classes", "class_map")},
+}
 
 
 def add_data_flags(command: Command, required: bool = True) -> None:
-    command.text("config", f"Choose from: {', '.join(CONFIGS)}.", required=required)
     command.text("data", "Name the folder of labelled data.", required=required)
     command.text("dataset", "The TFDS builder that reads --data. Default: the config's.")
+    command.text(
+        "recordings", "A CSV with a column 'recording', and any of speaker, tip, crop, fps or mm_per_px."
+    )
+    command.text("tier", "For gestures: the TextGrid tier to read. Default: the only one.")
+    command.text("classes", "For gestures: the classes, such as p,t,k. Default: every label.")
+    command.text("class_map", "For gestures: labels to rename or merge, such as 5:l,d:t.")
+
+
+def add_config_flags(command: Command, required: bool = True) -> None:
+    command.text("config", f"Choose from: {', '.join(CONFIGS)}.", required=required)
     flags.DEFINE_multi_string(
         "set", [], "Any field of the config, as finetune.rate=0.001. Repeatable.", command.flags
     )
 
 
-def add_training_flags(command: Command, required: bool = True) -> None:
-    add_data_flags(command, required)
+def add_run_flags(command: Command) -> None:
     command.text(
         "workdir", "Name the run's folder. The same command goes on from what is there.", required=True
     )
@@ -36,61 +49,93 @@ def add_training_flags(command: Command, required: bool = True) -> None:
     command.text(
         "holdout", "The share of speakers held out where --data has no splits; 0 trains on everything."
     )
-    command.text("init", "A finished run, or 'pretrained', whose weights to start from.")
     flags.DEFINE_integer("devices", None, "How many GPUs to use. Default: all.", 1, flag_values=command.flags)
 
 
-def chosen_config(command: Command, stored: configs.Config | None = None) -> configs.Config:
+def add_training_flags(command: Command, required: bool = True) -> None:
+    add_config_flags(command, required)
+    add_data_flags(command, required)
+    add_run_flags(command)
+    command.text("init", "A finished run, or 'pretrained', whose weights to start from.")
+
+
+def chosen_config(command: Command, default: configs.Config | None = None) -> configs.Config:
+    name = command.flags.flag_values_dict().get("config")
+    if (base := CONFIGS.get(name) if name else default) is None:
+        raise InputError(f"There is no config '{name}'. Choose from: {', '.join(CONFIGS)}.")
+    return as_flagged(command, base)
+
+
+def as_flagged(command: Command, config: configs.Config) -> configs.Config:
     given = command.flags.flag_values_dict()
-    base = CONFIGS.get(given["config"]) if given["config"] else stored
-    if base is None:
-        raise InputError(f"There is no config '{given['config']}'. Choose from: {', '.join(CONFIGS)}.")
     settings = [
         f"{field}={given[name]}" for name, field in _SHORTHANDS.items() if given.get(name) is not None
     ]
-    return configs.override(base, [*settings, *given["set"]])
+    return configs.override(config, [*settings, *given.get("set", [])])
 
 
-def load_examples(config: configs.Config, data: Path, cache_dir: Path) -> "Examples":
+def load_examples(
+    command: Command, config: configs.Config, data: Path, table: Path | None = None
+) -> "Examples":
+    from ultrajax.datasets.labelled_recordings import LabelledRecordings
     from ultrajax.datasets.traced_frames import TracedFrames
+    from ultrajax.datasets.ultrasuite import Ultrasuite
 
-    builders = {"traced_frames": TracedFrames}
+    builders: dict[str, Any] = {"traced_frames": TracedFrames}
+    options = {}
+    if isinstance(config, configs.GestureConfig):
+        builders = {"labelled_recordings": LabelledRecordings, "ultrasuite": Ultrasuite}
+        options = {"labelling": config.labelling, "canvas": config.canvas, "context_ms": config.context_ms}
     if config.dataset not in builders:
         raise InputError(
             f"This config cannot use the data set '{config.dataset}'. Choose from: {', '.join(builders)}."
         )
-    return builders[config.dataset](data, cache_dir).load()
+    examples = builders[config.dataset](
+        data, command.cache_dir, table or command.path("recordings"), **options
+    ).load()
+    if isinstance(config, configs.GestureConfig):
+        _describe_labels(examples.facts, config.labelling)
+    return examples
 
 
-def train_as_flagged(command: Command, finetune: bool = True) -> None:
-    given = command.flags
-    config = chosen_config(command)
-    train(
-        config, Path(given.data), Path(given.workdir), command.cache_dir, given.init, given.devices, finetune
-    )
+def _describe_labels(facts: Any, labelling: configs.Labelling) -> None:
+    print("Frames by class:", ", ".join(f"{name} {count}" for name, count in sorted(facts["frames"].items())))
+    if labelling.frames == "peak" and facts["from_intervals"]:
+        print(f"{facts['from_intervals']} peak(s) are the middles of intervals, and were not marked by hand.")
+    if facts["missed"]:
+        tell(f"{facts['missed']} label(s) lie more than a frame period from any frame, and have none.")
+    by_reason = collections.defaultdict(list)
+    for name, reason in facts["skipped"].items():
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        tell(f"Skipped {', '.join(names[:3])}{f' and {len(names) - 3} more' * (len(names) > 3)}: {reason}")
 
 
 def train(
+    command: Command,
     config: configs.Config,
     data: Path,
     workdir: Path,
-    cache_dir: Path,
+    *,
     init: str | None = None,
-    devices: int | None = None,
+    table: Path | None = None,
     finetune: bool = True,
-) -> None:
+) -> "Report | None":
+    """`init` and `table` stand where the command's flags are silent."""
     from ultrajax.tasks import experiment
     from ultrajax.training.run import Run, refuse_foreign
 
     refuse_foreign(workdir)
-    examples = load_examples(config, data, cache_dir)
+    given = command.flags.flag_values_dict()
+    init, table = given.get("init") or init, command.path("recordings") or table
     init = str(Path(init).resolve()) if init and init != "pretrained" else init
-    if report := experiment.train(
-        Run(config, data, examples.fingerprints, init), examples, workdir, devices, finetune
-    ):
+    examples = load_examples(command, config, data, table)
+    run = Run(config, data, examples.fingerprints, init, table)
+    if report := experiment.train(run, examples, workdir, given.get("devices"), finetune):
         show(report, workdir)
     else:
         print(f"Pretrained. Next: ultrajax finetune --workdir={workdir}")
+    return report
 
 
 def show(report: "Report", folder: Path) -> None:

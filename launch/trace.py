@@ -11,7 +11,7 @@ from absl import flags
 from ultrajax.launch import inputs
 from ultrajax.launch.command import Command, tell
 
-command = Command(__doc__, takes_inputs=True)
+command = Command(__doc__, inputs="Name at least one file or folder.")
 command.text("out", "Name a folder for the tables and the overlays.", required=True)
 command.text("model", "A finished run. Default: the shipped tracer.")
 flags.DEFINE_float("start", None, "Where to start, in seconds.", flag_values=command.flags)

@@ -63,11 +63,22 @@ class ContourConfig(Config):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class TDBNContours(ContourConfig):
+class DenseConfig(Config):
+    """What deep belief networks have."""
+
     pretraining: Pretraining
     pool: Size = 1  # The canvas is averaged over blocks this wide, after augmentation.
-    standardise_frames: bool = False  # Whether each frame is z-scored before each pixel is.
+    ridges: Count = 0  # If set, pixels are replaced by how far they outshine a window this wide.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TDBNContours(DenseConfig, ContourConfig):
+    dataset: str = "traced_frames"
     label: Literal["points", "drawn"] = "points"
+
+    def __post_init__(self) -> None:
+        if self.label == "drawn" and self.augment:
+            raise ValueError("drawn labels cannot be augmented")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -80,7 +91,27 @@ class TracerConfig(ContourConfig):
             raise ValueError(f"the canvas's sides must be multiples of {multiple}")
 
 
-_KINDS: dict[str, type[Config]] = {kind.__name__: kind for kind in (TDBNContours, TracerConfig)}
+@dataclasses.dataclass(frozen=True)
+class Labelling:
+    """Which frames get which class."""
+
+    tier: str = ""  # By default, the only one.
+    classes: tuple[str, ...] = ()  # By default, every label.
+    class_map: tuple[Annotated[str, msgspec.Meta(pattern=".:.")], ...] = ()  # Pairs such as "5:l".
+    frames: Literal["interval", "peak"] = "interval"  # "peak" keeps the middle frame of an interval alone.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class GestureConfig(DenseConfig):
+    dataset: str = "labelled_recordings"
+    labelling: Labelling = Labelling()
+    context_ms: Annotated[tuple[float, ...], msgspec.Meta(min_length=1)] = (0.0,)  # The frames seen at once.
+    head: Schedule  # The class layer alone, before fine-tuning.
+
+
+_KINDS: dict[str, type[Config]] = {
+    kind.__name__: kind for kind in (TDBNContours, TracerConfig, GestureConfig)
+}
 
 
 def to_json(config: Config) -> dict[str, Any]:

@@ -15,10 +15,6 @@ SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp"}
 _UNREADABLE = OSError, SyntaxError, ValueError, Image.DecompressionBombError  # All that Pillow raises.
 
 
-def list_images(folder: Path) -> list[Path]:
-    return [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != "."]
-
-
 def read_images(path: Path, files: Sequence[Path], fps: float | None = None) -> Recording:
     """`files` in natural order. With `fps`, times follow the numbers in their names, gaps included."""
     files = natsort.natsorted(files, key=lambda file: file.name, alg=natsort.IGNORECASE)

@@ -9,11 +9,9 @@ import av
 import numpy as np
 from jaxtyping import Float, UInt8
 
-from ultrajax.errors import InputError
-from ultrajax.io.video import open_media
+from ultrajax.io.audio import RATE, read_sound
 
 _TICK = Fraction(1, 90_000)
-_SOUND_RATE = 44_100
 _UNTIMED_RATE = 5  # Frames a second for stills with no times.
 
 
@@ -30,10 +28,11 @@ def write_movie(
     period = float(np.median(np.diff(times))) if len(times) > 1 else 1 / _UNTIMED_RATE
     with av.open(f"file:{path}", "w", format="mp4") as movie:
         video = movie.add_stream("libx264", max(1, round(1 / max(period, 1e-3))), {"preset": "veryfast"})
-        (video.height, video.width), video.codec_context.time_base = shape, _TICK
+        video.codec_context.height, video.codec_context.width = shape
+        video.codec_context.time_base = _TICK
         tracks = [_encode(video, _timed(pictures, times - times[0]))]
         if audio:
-            sound = movie.add_stream("aac", _SOUND_RATE, layout="mono")
+            sound = movie.add_stream("aac", RATE, layout="mono")
             tracks.append(_encode(sound, _sound(audio, times[0], times[-1] + period)))
         for packet in heapq.merge(*tracks, key=lambda packet: (packet.dts or 0) * packet.time_base):
             movie.mux(packet)
@@ -55,23 +54,7 @@ def _timed(pictures: Iterable[np.ndarray], times: np.ndarray) -> Iterator[av.Vid
 
 
 def _sound(path: Path, start: float, end: float) -> Iterator[av.AudioFrame]:
-    position, length = -round(start * _SOUND_RATE), round((end - start) * _SOUND_RATE)
-    resampler = av.AudioResampler("fltp", "mono", _SOUND_RATE)
-    try:
-        with open_media(path) as container:
-            for piece in (
-                piece for frame in container.decode(audio=0) for piece in resampler.resample(frame)
-            ):
-                if position >= length:
-                    return
-                if (samples := piece.to_ndarray()[:, max(-position, 0) : length - position]).size:
-                    kept = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples), "fltp", "mono")
-                    kept.sample_rate, kept.pts, kept.time_base = (
-                        _SOUND_RATE,
-                        max(position, 0),
-                        Fraction(1, _SOUND_RATE),
-                    )
-                    yield kept
-                position += piece.samples
-    except (av.FFmpegError, IndexError) as error:
-        raise InputError(f"{path} has damaged sound. Export it again, or leave out --video.") from error
+    for position, samples in read_sound(path, start, end):
+        frame = av.AudioFrame.from_ndarray(samples[None].copy(), "fltp", "mono")
+        frame.sample_rate, frame.pts, frame.time_base = RATE, position, Fraction(1, RATE)
+        yield frame

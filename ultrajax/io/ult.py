@@ -94,27 +94,30 @@ class Scanlines:
                 yield np.memmap(file, np.uint8, "r", int(frame) * shape[0] * shape[1], shape)
 
 
+def parameter_file(path: Path) -> Path | None:
+    return beside(path, "US.txt") or beside(path, ".param")
+
+
 def read_scanlines(path: Path) -> Scanlines:
-    parameter_file = beside(path, "US.txt") or beside(path, ".param")
-    if parameter_file is None:
+    if (header := parameter_file(path)) is None:
         raise InputError(
             f"{path} has no parameter file. Put {path.stem}US.txt or {path.stem}.param beside it."
         )
-    values = _read_parameters(parameter_file)
+    values = _read_parameters(header)
     probe = Probe(
         int(values["numvectors"]), int(values["pixpervector"]), values["zerooffset"], values["angle"]
     )
     if not 0.1 < probe.angle * (probe.scanlines - 1) <= np.pi:
-        raise InputError(f"{parameter_file}: the fan is not 6 to 180 degrees wide. Give Angle in radians.")
+        raise InputError(f"{header}: the fan is not 6 to 180 degrees wide. Give Angle in radians.")
     count, rest = divmod(size := path.stat().st_size, probe.scanlines * probe.samples)
     if rest or not count:
         raise InputError(
             f"{path} has {size} bytes, which is not whole frames of {probe.scanlines} x {probe.samples}. "
-            f"Copy or export it again, and check that {parameter_file.name} belongs to it."
+            f"Copy or export it again, and check that {header.name} belongs to it."
         )
     times = values["timeinsecsoffirstframe"] + np.arange(count) / values["framespersec"]
     scale = values.get("pixelspermm", 0)
-    return Scanlines(path, parameter_file, probe, times, scale if 0 < scale != _PLACEHOLDER_SCALE else None)
+    return Scanlines(path, header, probe, times, scale if 0 < scale != _PLACEHOLDER_SCALE else None)
 
 
 def _read_parameters(path: Path) -> dict[str, float]:

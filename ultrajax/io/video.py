@@ -38,7 +38,7 @@ _REORDER = 16  # The most frames by which H.264 may store a picture out of turn.
 
 def open_media(path: Path) -> av.container.InputContainer:
     """Opens a local file. A playlist in disguise cannot make FFmpeg use the network."""
-    return av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="ignore")
+    return av.open(f"file:{path}", options={"protocol_whitelist": "file"})
 
 
 def read_video(path: Path) -> Recording:
@@ -46,7 +46,7 @@ def read_video(path: Path) -> Recording:
         with open_media(path) as container:
             stream = container.streams.video[0]
             stamps, is_key = _scan_packets(container)
-            shape, declared = (stream.height, stream.width), stream.frames
+            shape, declared = (stream.codec_context.height, stream.codec_context.width), stream.frames
             sound = container.streams.audio[0] if container.streams.audio else None
             sound_start = float(sound.start_time * sound.time_base) if sound and sound.start_time else 0.0
     except (av.FFmpegError, IndexError, AttributeError) as error:

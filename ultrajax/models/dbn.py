@@ -46,6 +46,21 @@ class DBN(nn.Module):
     def params_from(layers: Sequence[rbm.Params]) -> dict[str, rbm.Params]:
         return {f"rbm_{index}": layer for index, layer in enumerate(layers)}
 
+    @staticmethod
+    def widths_of(params: dict[str, rbm.Params]) -> list[int]:
+        return [len(params[f"rbm_{index}"]["hidden_bias"]) for index in range(len(params))]
+
+
+class Classifier(nn.Module):
+    """A stack under a layer of class logits."""
+
+    widths: Sequence[int]
+    classes: int
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "... visible"]) -> Float[Array, "... classes"]:
+        return nn.Dense(self.classes, name="head")(DBN(self.widths, name="encoder")(x))
+
 
 class Autoencoder(nn.Module):
     """Up through a stack, then down through untied RBMs to `outputs` linear units."""

@@ -31,13 +31,33 @@ def overlays(
         len(canvases), 4, (3, 2.1), "Label (blue) and model (orange), from the best frame to the worst"
     )
     for ax, canvas, truth, trace, error in zip(axes, canvases, truths, traced, errors, strict=True):
-        ax.imshow(without_text(canvas[None])[0], cmap="gray", vmin=0, vmax=255, interpolation="bilinear")
-        ax.autoscale(False)
-        ax.plot(*truth.T, ".-", color="deepskyblue", linewidth=1, markersize=3)
-        ax.plot(*trace.T, ".-", color="darkorange", linewidth=1, markersize=3)
-        ax.set_title(f"MSD {error:.1f} px", size=9)
-        ax.set_axis_off()
+        _overlay(ax, without_text(canvas[None])[0], truth, trace, f"MSD {error:.1f} px")
     return figure
+
+
+def tracers(
+    canvases: UInt8[np.ndarray, "frame height width"],
+    truths: Float[np.ndarray, "frame point 2"],
+    traced: Mapping[str, Float[np.ndarray, "frame point 2"]],
+) -> Figure:
+    """Berry & Fasel's Fig. 3, with a row for each tracer."""
+    figure, axes = panels(
+        len(traced) * len(canvases), len(canvases), (2.8, 2), "Label (blue) and tracer (orange)"
+    )
+    unused = iter(axes)
+    for name, traces in traced.items():
+        for canvas, truth, trace in zip(without_text(canvases), truths, traces, strict=True):
+            _overlay(next(unused), canvas, truth, trace, name)
+    return figure
+
+
+def _overlay(ax: Axes, canvas: np.ndarray, truth: np.ndarray, trace: np.ndarray, title: str) -> None:
+    ax.imshow(canvas, cmap="gray", vmin=0, vmax=255, interpolation="bilinear")
+    ax.autoscale(False)
+    ax.plot(*truth.T, ".-", color="deepskyblue", linewidth=1, markersize=3)
+    ax.plot(*trace.T, ".-", color="darkorange", linewidth=1, markersize=3)
+    ax.set_title(title, size=9)
+    ax.set_axis_off()
 
 
 def filters(weights: Float[np.ndarray, "filter height width"]) -> Figure:

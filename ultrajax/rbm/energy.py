@@ -3,6 +3,7 @@
 Hidden units are binary. Visible units are binary, or Gaussian with unit variance.
 """
 
+import functools
 from typing import TypedDict
 
 import jax
@@ -18,6 +19,7 @@ class Params(TypedDict):
     hidden_bias: Float[Array, " hidden"]
 
 
+@functools.partial(jax.jit, static_argnames=("visible", "hidden"))
 def init_params(key: PRNGKeyArray, visible: int, hidden: int, scale: float = 0.01) -> Params:
     """Normal weights of deviation `scale`, and zero biases."""
     weights = scale * jax.random.normal(key, (visible, hidden))

@@ -15,6 +15,7 @@ from jaxtyping import Array, PRNGKeyArray, UInt32
 _BITS, _SPLIT, _FOLD = np.uint32([0, 0x9E3779B9, 0x3C6EF372])  # Keep the three uses of a key apart.
 
 
+@jax.jit
 def fast_key(seed: int | Array) -> PRNGKeyArray:
     """Like `jax.random.key`. The kernels take either."""
     return jax.random.key(seed, impl=_GENERATOR)

@@ -9,6 +9,7 @@ from ultrajax.errors import InputError
 from ultrajax.io.output import OutputFolder
 from ultrajax.plots import learning as plots
 from ultrajax.tasks.contours import learning as contours
+from ultrajax.tasks.gestures import learning as gestures
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.splits import Corpus, Examples
 from ultrajax.training.devices import first_devices
@@ -19,34 +20,34 @@ from ultrajax.training.stored import Model, load_model
 
 
 def _task(config: configs.Config) -> Any:
-    """A module with `gather`, `pretrain`, `finetune` and `evaluate`."""
-    return contours
+    """A module with `gather`, `check`, `pretrain`, `finetune`, `fit_baselines` and `evaluate`."""
+    return gestures if isinstance(config, configs.GestureConfig) else contours
 
 
 def train(
     run: Run, examples: Examples, workdir: Path, devices: int | None, finetune: bool = True
 ) -> Report | None:
-    """Runs every stage that `workdir` does not hold yet, then evaluates. Without `finetune` it stops before that."""
+    """Runs the stages that `workdir` lacks, then evaluates. Without `finetune` it stops after pretraining."""
     config, task = run.config, _task(run.config)
     trainer = Trainer(config.seed, workdir, len(first_devices(devices)), show_progress=True)
     start = _starting_arrays(config, run.init) if run.init else None
     corpus = task.gather(config, examples)
-    corpus.split(
-        config.holdout, config.seed
-    )  # Data that cannot be split is refused before a run is recorded.
+    rows = corpus.split(config.holdout, config.seed).train
+    task.check(config, corpus, rows)
     with OutputFolder(workdir).claim() as out:
         run.begin(workdir)
-        arrays = start or task.pretrain(config, corpus, trainer)
+        arrays = start or task.pretrain(config, corpus, rows, trainer)
         if not finetune:
             return None
-        model = task.finetune(config, corpus, trainer, arrays)
+        model = task.finetune(config, corpus, rows, trainer, arrays)
+        model.arrays["baselines"] = task.fit_baselines(model, corpus, rows)
         model.save(workdir / "model")
         return _evaluate(model, corpus, out, workdir)
 
 
 def _starting_arrays(config: configs.Config, init: str) -> dict[str, Any]:
     model = load_model(init)
-    free = ("finetune.", "seed", "holdout", "augment", "rare", "dataset")
+    free = ("finetune.", "head.", "labelling.", "seed", "holdout", "augment", "rare", "dataset")
     theirs = dict(configs.flatten(configs.to_json(model.config)))
     for name, value in configs.flatten(configs.to_json(config)):
         if value != theirs.get(name) and not name.startswith(free):

@@ -1,9 +1,13 @@
 """Frames as the vectors that dense networks take."""
 
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, UInt8
+from scipy import ndimage
+
+Image = TypeVar("Image", Array, np.ndarray)  # [..., height, width]
 
 SAMPLE_SIZE = 2000  # Examples enough to fit a scaling or a baseline.
 
@@ -27,14 +31,39 @@ def unscale(scaling: Scaling, values: Float[Array, "... feature"]) -> Float[Arra
     return values * scaling["deviation"] + scaling["mean"]
 
 
-def flatten(
-    frames: Float[Array, "... height width"], pool: int, standardise: bool
-) -> Float[Array, "... pixel"]:
-    """Means over blocks `pool` pixels wide; with `standardise`, z-scored within each frame."""
+def vectors(
+    frames: Float[Array, "batch ... height width"], pool: int, ridges: int
+) -> Float[Array, "batch pixel"]:
+    """Means over blocks `pool` pixels wide. With `ridges`, only how far each outshines that many neighbours."""
+    image = _pooled(frames, pool)
+    if ridges:
+        detail = image - _local_mean(image, ridges)
+        energy = _local_mean(detail**2, 2 * ridges - 1) + 0.3 * (detail**2).mean((-2, -1), keepdims=True)
+        image = _standardised((detail / (energy + 1e-5) ** 0.5).clip(min=0))
+    return image.reshape(len(frames), -1)
+
+
+def reduced(canvases: UInt8[np.ndarray, "batch height width"]) -> Float[np.ndarray, "batch pixel"]:
+    """What the baselines see: about 24 rows of pixels, z-scored within each frame."""
+    image = _pooled(canvases / np.float32(255), max(1, canvases.shape[1] // 24))
+    return _standardised(image).reshape(len(canvases), -1)
+
+
+def _pooled(frames: Image, pool: int) -> Image:
     *batch, height, width = frames.shape
     rows, columns = height // pool, width // pool
-    blocks = frames[..., : rows * pool, : columns * pool].reshape(*batch, rows, pool, columns, pool)
-    pixels = blocks.mean((-3, -1)).reshape(*batch, rows * columns)
-    if standardise:
-        return (pixels - pixels.mean(-1, keepdims=True)) / (pixels.std(-1, keepdims=True) + 0.01)
-    return pixels
+    return (
+        frames[..., : rows * pool, : columns * pool].reshape(*batch, rows, pool, columns, pool).mean((-3, -1))
+    )
+
+
+def _standardised(image: Image) -> Image:
+    return (image - image.mean((-2, -1), keepdims=True)) / (image.std((-2, -1), keepdims=True) + 0.01)
+
+
+def _local_mean(image: Float[Array, "... height width"], size: int) -> Float[Array, "... height width"]:
+    """As products with banded matrices, because a convolution is slow inside XLA's CPU loops."""
+    down, across = (
+        ndimage.uniform_filter1d(np.eye(side, dtype=np.float32), size, 0) for side in image.shape[-2:]
+    )
+    return jnp.einsum("ij,...jk,lk->...il", down, image, across)

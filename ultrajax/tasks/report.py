@@ -14,8 +14,8 @@ class Report:
     scores: Mapping[str, Mapping[str, float]]  # By method, then by measure.
     figures: Sequence[str] = ()  # Names in the output folder.
 
-    def save(self, out: OutputFolder) -> None:
-        with out.write("scores.csv") as path:
+    def save(self, out: OutputFolder, name: str = "scores.csv") -> None:
+        with out.write(name) as path:
             rows = [
                 {"method": method, **scores, "split": self.split} for method, scores in self.scores.items()
             ]

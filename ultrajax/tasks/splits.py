@@ -43,6 +43,7 @@ class Corpus:
     speakers: np.ndarray
     recordings: np.ndarray
     splits: np.ndarray
+    labels: np.ndarray  # Empty strings where the task has no classes.
     digest: str
     facts: Mapping[str, Any]
 
@@ -53,15 +54,15 @@ class Corpus:
         def converted() -> Iterator[Arrays]:
             for index in range(len(examples)):
                 example = examples[index]
-                for field in ("speaker", "recording", "split"):
-                    origins[field].append(example[field])
+                for field in ("speaker", "recording", "split", "label"):
+                    origins[field].append(example.get(field, ""))
                 yield convert(example)
 
         arrays = collect(converted(), len(examples))
-        speakers, recordings, splits = (
-            np.array(origins[field]) for field in ("speaker", "recording", "split")
+        speakers, recordings, splits, labels = map(np.array, origins.values())
+        return cls(
+            arrays, speakers, recordings, splits, labels, digest(examples.fingerprints), examples.facts
         )
-        return cls(arrays, speakers, recordings, splits, digest(examples.fingerprints), examples.facts)
 
     def split(self, holdout: float, seed: int) -> Split:
         """By the data's own splits, else by speaker, else by recording."""
@@ -75,7 +76,15 @@ class Corpus:
             raise InputError(
                 "The data is a single recording, so none can be held out. Add more, or give --holdout=0."
             )
-        held = names[: np.clip(round(holdout * len(names)), 1, len(names) - 1)]
+        held: list[str] = []
+        for name in names:
+            keeps_every_class = set(self.labels[~np.isin(groups, [*held, name])]) == set(self.labels)
+            if keeps_every_class and len(held) < max(round(holdout * len(names)), 1):
+                held.append(name)
+        if not held:
+            raise InputError(
+                f"Each {unit} has the only examples of some class. Add more data, or give --holdout=0."
+            )
         return _split(np.isin(groups, held), f"{len(held)} held-out {unit}(s) of {len(names)}")
 
     @property

@@ -62,8 +62,11 @@ class Feed:
     def chunks(self, start: int) -> Iterator[Chunk]:
         per_epoch, batch_size = self.steps_per_epoch, min(self.schedule.batch_size, len(self.rows))
         step_bytes = batch_size * sum(array[0].nbytes for array in self.examples.values())
+        # A power of two, so that data sets of similar size share compiled code.
         length = (
-            math.ceil(per_epoch / math.ceil(per_epoch * step_bytes / _CHUNK_BYTES)) if self.many_steps else 1
+            min(1 << (per_epoch - 1).bit_length(), max(_CHUNK_BYTES // step_bytes, 1))
+            if self.many_steps
+            else 1
         )
         for epoch in range(start // per_epoch, self.schedule.epochs):
             order = np.random.default_rng([self.seed, epoch]).permutation(self.rows)

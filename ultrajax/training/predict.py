@@ -11,7 +11,6 @@ from jaxtyping import PyTree
 
 from ultrajax.training.devices import replicate
 
-_BATCH = 16  # Per CPU device: small enough to stay in cache, and to waste little on a short clip.
 _ACCELERATOR_BATCH = 256
 _IN_FLIGHT = 2  # Batches being computed while the next is decoded.
 
@@ -19,9 +18,10 @@ _IN_FLIGHT = 2  # Batches being computed while the next is decoded.
 class Predictor:
     """Applies `function(config, arrays, batch)`. No length of stream compiles it again."""
 
-    def __init__(self, function: Callable, config: Hashable, arrays: PyTree) -> None:
+    def __init__(self, function: Callable, config: Hashable, arrays: PyTree, batch: int = 16) -> None:
+        """`batch` is for a CPU: small enough to stay in cache, and to waste little on a short clip."""
         self._devices = jax.local_devices()
-        self._size = _BATCH if self._devices[0].platform == "cpu" else _ACCELERATOR_BATCH
+        self._size = batch if self._devices[0].platform == "cpu" else _ACCELERATOR_BATCH
         self._function, self._arrays = _compile(function, config), replicate(arrays, self._devices)
 
     def __call__(self, inputs: Iterable[np.ndarray]) -> PyTree:

@@ -22,15 +22,15 @@ class Run:
     data: Path
     fingerprints: Mapping[str, str]  # Of the data's files.
     init: str | None = None  # The model that the run starts from.
+    table: Path | None = None  # The --recordings table.
 
     @classmethod
     def read(cls, workdir: Path) -> "Run":
         if not (workdir / "run.json").is_file():
             raise InputError(f"{workdir} is not a run. Start one with ultrajax train or ultrajax pretrain.")
         fields = read_versioned(workdir / "run.json")
-        return cls(
-            configs.from_json(fields["config"]), Path(fields["data"]), fields["fingerprints"], fields["init"]
-        )
+        config, table = configs.from_json(fields["config"]), fields["table"] and Path(fields["table"])
+        return cls(config, Path(fields["data"]), fields["fingerprints"], fields["init"], table)
 
     def begin(self, workdir: Path) -> None:
         """Records this run in `workdir`, unless another is there."""
@@ -47,6 +47,7 @@ class Run:
             "versions": versions,
             "init": self.init,
             "data": str(self.data.resolve()),
+            "table": self.table and str(self.table.resolve()),
             "fingerprints": self.fingerprints,
         }
         with replacing(workdir / "run.json") as path:

@@ -1,14 +1,10 @@
 """What any tracer must beat: the mean contour, and ridge regression from pixels."""
 
-from typing import Any
-
 import numpy as np
 from jaxtyping import Float, UInt8
 from sklearn import linear_model, model_selection
 
 from ultrajax.tasks import pixels
-
-_ROWS = 24  # Of the reduced image, about.
 
 
 def fit(
@@ -20,7 +16,7 @@ def fit(
     folds = min(5, len(set(groups)))
     splits = list(model_selection.GroupKFold(folds).split(groups, groups=groups)) if folds > 1 else None
     ridge = linear_model.RidgeCV(np.logspace(1, 4, 4), cv=splits, scoring="neg_mean_absolute_error")
-    ridge.fit(_pixels(canvases), tongues.reshape(len(tongues), -1))
+    ridge.fit(pixels.reduced(canvases), tongues.reshape(len(tongues), -1))
     return {
         "mean": tongues.mean(0),
         "weights": np.float32(ridge.coef_.T),
@@ -31,9 +27,5 @@ def fit(
 def predict(
     fitted: dict[str, np.ndarray], canvas: UInt8[np.ndarray, "height width"]
 ) -> dict[str, Float[np.ndarray, "point 2"]]:
-    ridge = _pixels(canvas) @ fitted["weights"] + fitted["bias"]
+    ridge = pixels.reduced(canvas[None]) @ fitted["weights"] + fitted["bias"]
     return {"ridge regression": ridge.reshape(-1, 2), "mean contour": fitted["mean"]}
-
-
-def _pixels(canvases: Any) -> Any:
-    return pixels.flatten(canvases / np.float32(255), max(1, canvases.shape[-2] // _ROWS), standardise=True)

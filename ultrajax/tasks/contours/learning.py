@@ -22,9 +22,13 @@ from ultrajax.training.loop import Trainer
 from ultrajax.training.stored import Model
 
 
+def view_of(example: dict[str, Any], shape: tuple[int, int]) -> View:
+    return View(Fan(tuple(map(tuple, example["fan"].tolist()))), shape, bool(example["mirrored"]))
+
+
 def gather(config: ContourConfig, examples: Examples) -> Corpus:
     def on_canvas(example: dict[str, Any]) -> dict[str, np.ndarray]:
-        view = View(Fan(tuple(map(tuple, example["fan"].tolist()))), config.canvas, bool(example["mirrored"]))
+        view = view_of(example, config.canvas)
         return {
             "canvas": view.draw(example["frame"]),
             "points": view.to_canvas(example["points"]).astype(np.float32),
@@ -35,19 +39,26 @@ def gather(config: ContourConfig, examples: Examples) -> Corpus:
     return Corpus.gather(examples, on_canvas)
 
 
-def pretrain(config: ContourConfig, corpus: Corpus, trainer: Trainer) -> dict[str, Any]:
-    return _network(config).pretrain(config, trainer, corpus.arrays, _visits(config, corpus))
+def check(config: ContourConfig, corpus: Corpus, rows: np.ndarray) -> None:
+    if len(_whole(corpus, rows)) < 2:
+        raise InputError("Fewer than two training frames have all 11 tongue points. Label more.")
 
 
-def finetune(config: ContourConfig, corpus: Corpus, trainer: Trainer, arrays: dict[str, Any]) -> Model:
-    rows = corpus.split(config.holdout, config.seed).train
-    arrays = _network(config).finetune(config, trainer, corpus.arrays, _visits(config, corpus), arrays)
+def pretrain(config: ContourConfig, corpus: Corpus, rows: np.ndarray, trainer: Trainer) -> dict[str, Any]:
+    return _network(config).pretrain(config, trainer, corpus.arrays, _visits(config, corpus, rows))
+
+
+def finetune(
+    config: ContourConfig, corpus: Corpus, rows: np.ndarray, trainer: Trainer, arrays: dict[str, Any]
+) -> Model:
+    arrays = _network(config).finetune(config, trainer, corpus.arrays, _visits(config, corpus, rows), arrays)
+    return Model(config, arrays, {"input": "fan", **corpus.provenance(rows)})
+
+
+def fit_baselines(model: Model, corpus: Corpus, rows: np.ndarray) -> dict[str, np.ndarray]:
     whole = _whole(corpus, rows)
     sample = whole[spread(len(whole), pixels.SAMPLE_SIZE)]
-    fitted = baselines.fit(
-        corpus.arrays["canvas"][sample], _tongues(corpus)[sample], corpus.groups[1][sample]
-    )
-    return Model(config, arrays | {"baselines": fitted}, {"input": "fan", **corpus.provenance(rows)})
+    return baselines.fit(corpus.arrays["canvas"][sample], _tongues(corpus)[sample], corpus.groups[1][sample])
 
 
 def _network(config: ContourConfig) -> Any:
@@ -59,17 +70,12 @@ def _tongues(corpus: Corpus) -> np.ndarray:
 
 
 def _whole(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
-    whole = rows[np.isfinite(_tongues(corpus)[rows]).all((1, 2))]
-    if len(whole) < 2:
-        raise InputError("Fewer than two training frames have all 11 tongue points. Label more.")
-    return whole
+    return rows[np.isfinite(_tongues(corpus)[rows]).all((1, 2))]
 
 
-def _visits(config: ContourConfig, corpus: Corpus) -> np.ndarray:
+def _visits(config: ContourConfig, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
     """The rows of an epoch. Only the tracer can learn from part of a contour."""
-    rows = corpus.split(config.holdout, config.seed).train
-    whole = _whole(corpus, rows)
-    rows = rows if isinstance(config, TracerConfig) else whole
+    rows = rows if isinstance(config, TracerConfig) else _whole(corpus, rows)
     is_rare = np.array(
         [bool(config.rare and re.search(config.rare, name)) for name in corpus.recordings[rows]]
     )

@@ -9,13 +9,13 @@ from jaxtyping import Array, Bool, Float, UInt8
 from ultrajax.configs import ContourConfig, TDBNContours, TracerConfig
 from ultrajax.errors import InputError
 from ultrajax.io.contours import TONGUE_PARTS
-from ultrajax.models import Autoencoder, Tracer
+from ultrajax.models import DBN, Autoencoder, Tracer
 from ultrajax.tasks import pixels
 from ultrajax.tasks.contours import drawn
 from ultrajax.training.predict import Predictor
 from ultrajax.training.stored import Model
 
-_SURE_RADIUS = 4.0  # Canvas pixels within which a vote agrees with the point.
+_SURE_RADIUS = 6.0  # Canvas pixels within which a vote agrees with the point.
 
 
 class Located(NamedTuple):
@@ -40,27 +40,17 @@ def _by_tracer(
 ) -> Located:
     out: Any = Tracer(widths=config.widths).apply({"params": arrays["params"]}, canvases / 255)
     squared = jnp.square(out.points[..., None] - out.cells.T).sum(2)
-    confidence = (
-        jnp.exp(out.log_heat) * jnp.exp(-0.5 * jnp.square(squared / (1.5 * _SURE_RADIUS) ** 2))
-    ).sum(-1)
+    confidence = jnp.exp(out.log_heat - 0.5 * jnp.square(squared / _SURE_RADIUS**2)).sum(-1)
     tongue, others = jnp.split(out.points, [len(TONGUE_PARTS)], axis=1)
     sure, other_sure = jnp.split(confidence, [len(TONGUE_PARTS)], axis=1)
-    return Located(
-        tongue,
-        sure,
-        others,
-        other_sure,
-        _shows_something(canvases) & (out.tongue_logit > 0),
-        out.mirror_logit,
-    )
+    found = _shows_something(canvases) & (out.tongue_logit > 0)
+    return Located(tongue, sure, others, other_sure, found, out.mirror_logit)
 
 
 def _by_tdbn(
     config: TDBNContours, arrays: dict[str, Any], canvases: UInt8[Array, "frame height width"]
 ) -> Located:
-    image = pixels.scale(
-        arrays["image"], pixels.flatten(canvases / 255, config.pool, config.standardise_frames)
-    )
+    image = pixels.scale(arrays["image"], pixels.vectors(canvases / 255, config.pool, config.ridges))
     label = pixels.unscale(arrays["label"], run_autoencoder(arrays["params"], image))
     count, found = len(canvases), _shows_something(canvases)
     if config.label == "drawn":
@@ -74,9 +64,7 @@ def _by_tdbn(
 
 
 def run_autoencoder(params: dict[str, Any], image: Float[Array, "frame pixel"]) -> Any:
-    widths = [
-        len(params["encoder"][f"rbm_{index}"]["hidden_bias"]) for index in range(len(params["encoder"]))
-    ]
+    widths = DBN.widths_of(params["encoder"])
     return Autoencoder(widths, len(params["rbm_0"]["visible_bias"])).apply({"params": params}, image)
 
 

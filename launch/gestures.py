@@ -1,0 +1,33 @@
+"""Labels each frame with a trained gesture model, and writes the gestures as TextGrids.
+
+ultrajax gestures INPUT... --out=DIR --model=RUN
+"""
+
+import sys
+from pathlib import Path
+
+from ultrajax.launch import inputs
+from ultrajax.launch.command import Command, tell
+
+command = Command(__doc__, inputs="Name at least one file or folder.")
+command.text("out", "Name a folder for the table, the TextGrids and the figures.", required=True)
+command.text("model", "Name a finished run of tdbn_gestures or dbn_gestures.", required=True)
+inputs.add_flags(command, ["tip", "crop", "fps", "time_offset"])
+
+
+@command.main
+def main() -> int:
+    from ultrajax.io.output import OutputFolder
+    from ultrajax.tasks.gestures.study import label_recordings
+    from ultrajax.training.stored import load_model
+
+    sources, model = inputs.find(command), load_model(command.flags.model)
+    with OutputFolder(Path(command.flags.out)).claim(["gestures.csv"]) as out:
+        failures = label_recordings(model, sources, out, tell)
+    print(f"Labelled {len(sources) - failures} of {len(sources)} recording(s): {out.path / 'gestures.csv'}")
+    print("Each has a NAME.gestures.TextGrid to open in Praat, and a NAME.gestures.png.")
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(sys.argv[1:]))

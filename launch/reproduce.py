@@ -1,0 +1,85 @@
+"""Berry & Fasel's comparisons, on your data. The same command goes on from what is finished.
+
+ultrajax reproduce gestures --data=DIR --workdir=RUN   five networks and two SVMs, in five folds of two kinds
+ultrajax reproduce contours --data=DIR --workdir=RUN   the three tracers on one holdout, and Fig. 3
+"""
+
+import sys
+from pathlib import Path
+
+from absl import flags
+
+from ultrajax import configs
+from ultrajax.errors import InputError
+from ultrajax.launch import runs
+from ultrajax.launch.command import Command
+from ultrajax.launch.named_configs import CONFIGS, QUICK_PAPER_GESTURES
+
+command = Command(__doc__, inputs="Name gestures or contours.")
+runs.add_data_flags(command)
+runs.add_run_flags(command)
+runs.add_config_flags(command, required=False)
+command.text(
+    "traces", "For gestures: hand traces, in the form of contours.csv. Default: the shipped tracer's."
+)
+flags.DEFINE_integer(
+    "frames", None, "For gestures: use at most this many frames.", 20, flag_values=command.flags
+)
+flags.DEFINE_float(
+    "width", 1, "For gestures: scales the published widths.", 0.001, 4, flag_values=command.flags
+)
+
+_TRACERS = ("tdbn_contours_paper", "tdbn_contours", "tracer")
+
+
+def _gestures(data: Path, workdir: Path) -> None:
+    import numpy as np
+
+    from ultrajax.io.output import OutputFolder
+    from ultrajax.tasks.gestures import learning, reproduce, traces
+    from ultrajax.training.loop import Trainer
+
+    config = runs.chosen_config(command, QUICK_PAPER_GESTURES)
+    if not isinstance(config, configs.GestureConfig):
+        raise InputError(
+            f"{command.flags.config} is no gesture config. Give tdbn_gestures_paper, or leave it out."
+        )
+    table = command.path("traces")
+    examples = runs.load_examples(command, config, data)
+    name, curves = traces.from_table(table) if table else traces.from_tracer(examples.sources)
+    corpus, trainer = learning.gather(config, examples), Trainer(config.seed, devices=command.flags.devices)
+    rows = np.sort(np.random.default_rng(config.seed).permutation(len(examples))[: command.flags.frames])
+    networks = reproduce.published_networks(config, command.flags.width)
+    with OutputFolder(workdir).claim() as out:
+        for report in reproduce.Reproduction(networks, corpus, rows, curves, name, trainer, out).run():
+            runs.show(report, workdir)
+    print("The published figures are from the authors' own corpus, so they compare with these in kind only.")
+
+
+def _contours(data: Path, workdir: Path) -> None:
+    from ultrajax.io.output import OutputFolder
+    from ultrajax.tasks.contours import reproduce
+
+    names = command.flags.config.split(",") if command.flags.config else _TRACERS
+    if strays := [name for name in names if name not in _TRACERS]:
+        raise InputError(f"{strays[0]} is no contour config. Choose from: {', '.join(_TRACERS)}.")
+    chosen = {name: runs.as_flagged(command, CONFIGS[name]) for name in names}
+    examples = runs.load_examples(command, chosen[names[0]], data)
+    with OutputFolder(workdir).claim() as out:
+        for name, config in chosen.items():
+            print(f"{name}:")
+            runs.train(command, config, data, workdir / name)
+        print("Together:")
+        runs.show(reproduce.compare({name: workdir / name for name in names}, examples, out), workdir)
+
+
+@command.main
+def main() -> None:
+    job = {"gestures": _gestures, "contours": _contours}.get(what := " ".join(map(str, command.inputs)))
+    if job is None:
+        raise InputError(f"'{what}' cannot be reproduced. Name gestures or contours.")
+    job(Path(command.flags.data), Path(command.flags.workdir))
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(sys.argv[1:]))

@@ -1,0 +1,46 @@
+import csv
+
+import numpy as np
+import pytest
+
+from ultrajax import InputError
+from ultrajax.io import tables
+from ultrajax.io.output import OutputFolder
+
+
+def write(folder, text):
+    with OutputFolder(folder).write("table.csv") as path:
+        path.write_text(text)
+
+
+def test_only_our_own_unchanged_files_are_replaced(tmp_path):
+    write(tmp_path, "first")
+    write(tmp_path, "second")
+    (tmp_path / "table.csv").write_text("corrected")
+    with pytest.raises(InputError, match="has changed since"):
+        write(tmp_path, "third")
+    assert (tmp_path / "table.csv").read_text() == "corrected"
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    write(tmp_path, "whole")
+    with pytest.raises(OSError, match="full"), OutputFolder(tmp_path).write("table.csv") as path:
+        path.write_text("half")
+        raise OSError(28, "full")
+    assert {path.name: path.read_text() for path in tmp_path.glob("*.csv")} == {"table.csv": "whole"}
+
+
+def test_two_commands_cannot_share_a_folder(tmp_path):
+    with (
+        OutputFolder(tmp_path).claim(),
+        pytest.raises(InputError, match="Another"),
+        OutputFolder(tmp_path).claim(),
+    ):
+        pass
+
+
+def test_text_stays_text(tmp_path):
+    labels = ["=1+1", "@", "@U", "-", "-3", 'ʃ,"a"']
+    tables.write_records(tmp_path / "t.csv", [{"label": label, "x": np.nan} for label in labels])
+    rows = list(csv.reader((tmp_path / "t.csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert rows[1:] == [[label, ""] for label in ["'=1+1", "@", "'@U", "-", "-3", 'ʃ,"a"']]

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from ultrajax import InputError, read_recording
+from ultrajax.io.settings import Settings
+from ultrajax.io.sources import find_sources
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+
+
+def test_names_and_speakers(tmp_path):
+    touch(tmp_path, "ann/a.ult", "ann/a.mp4", "ann/photo.png", "ann/._a.ult", ".hidden/b.avi", "notes.txt")
+    touch(
+        tmp_path,
+        "bob/day 1/c.AVI",
+        "bob/day 1/c.mp4",
+        "bob/stills/1.png",
+        "d.mov",
+        "core-upx/core/07F/BL/1.ult",
+    )
+    assert {source.name: source.speaker for source in find_sources([tmp_path, tmp_path / "d.mov"])} == {
+        "d": "",
+        "ann/a": "ann",
+        "bob/day 1/c.AVI": "bob",
+        "bob/day 1/c.mp4": "bob",
+        "bob/stills": "bob",
+        "core-upx/core/07F/BL/1": "upx/07F",
+    }
+
+
+def test_colliding_names_keep_enough_folders(tmp_path):
+    touch(tmp_path, "x/s/a.avi", "y/s/a.avi", "y/s/b.avi")
+    assert [source.name for source in find_sources([tmp_path / "x/s", tmp_path / "y/s"])] == [
+        "x/s/a",
+        "y/s/a",
+        "b",
+    ]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'recording,mm_per_px,tip,crop,Group\na,0.5,left,"1,2,30,40",x\n',
+        "Our study\r\n\r\n Recording ;MM per px;Tip;Crop;Group\r\n;;;;\r\nA.avi;0,5;LEFT;1 2 30 40;x\r\n",
+        "\ufeffrecording\tmm_per_px\ttip\tcrop\tGroup\tfps\na\t.5\tleft\t1, 2, 30, 40\tx\tNA",
+    ],
+)
+def test_a_table_as_people_save_it(table, tmp_path):
+    touch(tmp_path, "a.avi")
+    (tmp_path / "table.csv").write_text(table, encoding="utf-8")
+    [source] = find_sources([tmp_path], Settings(tip="right", fps=60), tmp_path / "table.csv")
+    assert source.settings == Settings(
+        tip="left", crop=(1, 2, 30, 40), mm_per_px=0.5, fps=60, carried={"Group": "x"}
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("recording,mm_per_px\na,0,5", "line 2 has more cells"),
+        ("recording,tip\na,up", "line 2: tip is 'up'"),
+        ("recording,tip\na,left\na,right", "again with other values"),
+        ("recording,tip\nb,left", "lists 'b', which was not found"),
+        ("file,tip\na,left", "no heading 'recording'"),
+    ],
+)
+def test_an_unclear_table_is_refused(table, message, tmp_path):
+    touch(tmp_path, "a.avi")
+    (tmp_path / "table.csv").write_text(table)
+    with pytest.raises(InputError, match=message):
+        find_sources([tmp_path], table=tmp_path / "table.csv")
+
+
+def test_stills_in_natural_order_with_a_gap_and_a_damaged_one(tmp_path):
+    for number in (8, 9, 12):
+        Image.new("L", (20, 10), number).save(tmp_path / f"img{number}.png")
+    Image.fromarray(np.full((10, 20), 13 * 257, np.uint16)).save(tmp_path / "img13.png")
+    (tmp_path / "img10.png").write_bytes(b"broken")
+    recording = read_recording(tmp_path, fps=10)
+    assert [None if frame is None else frame[0, 0] for frame in recording] == [8, 9, None, 12, 13]
+    np.testing.assert_allclose(recording.times, [0, 0.1, 0.2, 0.4, 0.5])
+    assert "1 gap" in recording.notes[0]
+    assert np.isnan(read_recording(tmp_path).times).all()

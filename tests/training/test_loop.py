@@ -1,0 +1,90 @@
+import dataclasses
+import json
+
+import jax
+import numpy as np
+import pytest
+
+from ultrajax import rbm
+from ultrajax.configs import Schedule
+from ultrajax.training import batches, loop
+from ultrajax.training.loop import DivergenceError, Stage, Trainer
+from ultrajax.training.steps import CDStep, GradientStep, Optimizer
+
+DATA = {"visible": (np.random.default_rng(0).random((53, 12)) < 0.4).astype(np.float32)}
+STAGE = Stage("rbm", CDStep(rbm.Gibbs(), Optimizer("momentum")), Schedule(8, 0.05, batch_size=7))
+
+
+def fit(stage=STAGE, **options):
+    return Trainer(**options).fit(stage, rbm.init_params(rbm.fast_key(0), 12, 5), DATA)["weights"]
+
+
+def squared_distance(params, batch, frozen):
+    return 0.5 * ((batch.examples["visible"] - params) ** 2).sum(1)
+
+
+def test_two_devices_equal_one():
+    assert jax.local_device_count() >= 2 or pytest.skip("There is one device.")
+    np.testing.assert_allclose(fit(devices=2), fit(devices=1), atol=1e-5)
+    assert np.abs(fit(seed=1) - fit()).max() > 0.01
+
+
+def test_chunks_do_not_change_the_result(monkeypatch):
+    whole = fit()
+    monkeypatch.setattr(batches, "_CHUNK_BYTES", 1100)
+    np.testing.assert_allclose(fit(), whole, atol=1e-6)
+    np.testing.assert_allclose(fit(dataclasses.replace(STAGE, dense=False)), whole, atol=1e-5)
+
+
+def test_a_short_batch_is_weighted_exactly():
+    stage = Stage("mean", GradientStep(squared_distance, Optimizer("sgd")), Schedule(1, 1.0, batch_size=100))
+    np.testing.assert_allclose(
+        Trainer().fit(stage, np.zeros(12, np.float32), DATA), DATA["visible"].mean(0), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(("count", "batch_size", "devices"), [(53, 7, 2), (5, 100, 3), (12, 4, 8), (1, 1, 1)])
+def test_an_epoch_visits_each_example_once(count, batch_size, devices):
+    feed = batches.Feed(
+        {"id": np.arange(count)}, np.arange(count), Schedule(1, 1, batch_size), 0, devices, True
+    )
+    [chunk] = feed.chunks(0)
+    assert sorted(chunk.examples["id"][chunk.weight > 0]) == list(range(count))
+    np.testing.assert_allclose(chunk.weight.sum((0, 2)), 1, rtol=1e-6)
+
+
+def test_resuming_mid_epoch_on_other_devices(tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "_CHUNK_BYTES", 1100)
+    stage = dataclasses.replace(STAGE, schedule=Schedule(2, 0.05, batch_size=7))
+    advance = loop._advance
+
+    def interrupt(progress, *arguments):
+        if progress.step > 9:
+            raise KeyboardInterrupt
+        advance(progress, *arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "_advance", interrupt)
+        fit(stage, workdir=tmp_path, checkpoint_seconds=0)
+    assert [path.name for path in (tmp_path / "checkpoints/rbm").iterdir()] == ["11"]
+    np.testing.assert_allclose(fit(stage, workdir=tmp_path, devices=1), fit(stage), atol=1e-5)
+    assert [json.loads(line)["step"] for line in (tmp_path / "metrics.jsonl").read_text().splitlines()] == [
+        8,
+        16,
+    ]
+    assert list((tmp_path / "tensorboard/rbm").glob("events*"))
+
+
+def test_divergence_names_the_cause_and_keeps_a_good_checkpoint(tmp_path):
+    step = CDStep(rbm.Gibbs(gaussian=True), Optimizer("sgd"))
+    stage = Stage("wild", step, Schedule(50, 3.0, batch_size=53), "first.rate", loss_limit=1000)
+    with pytest.raises(DivergenceError, match=r"wild diverged at step (\d+).*first.rate=0.3") as caught:
+        fit(stage, workdir=tmp_path, checkpoint_seconds=0)
+    [kept] = (tmp_path / "checkpoints/wild").iterdir()
+    assert f"step {int(kept.name) + 1}." in str(caught.value)
+
+
+def test_plateau_rule():
+    assert loop.has_plateaued([1.0] * 251)
+    assert not loop.has_plateaued([1.0] * 250)
+    assert not loop.has_plateaued(list(0.99 ** np.arange(300)))

@@ -1,0 +1,91 @@
+"""Labels in time: Praat's TextGrids and HTK's .lab files."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from praatio import textgrid
+
+from ultrajax.errors import InputError
+from ultrajax.io.tables import read_text
+
+# A quoted string, or a number that stands alone: Praat ignores all else, in both its text forms.
+_TOKEN = re.compile(r'"((?:[^"]|"")*)"|(?<!\S)([-+]?\d[\d.]*(?:[eE][-+]?\d+)?)(?!\S)|![^\n]*')
+_HTK_SECONDS = 1e-7
+
+
+class Mark(NamedTuple):
+    """A labelled interval, or a point if `start` equals `end`."""
+
+    start: float
+    end: float
+    label: str
+
+
+def read_marks(path: Path, tier: str = "") -> list[Mark]:
+    """The labels of one tier, without the empty ones. A file with several tiers needs `tier`."""
+    if path.suffix.lower() == ".lab":
+        return _read_lab(path)
+    tiers = _read_tiers(path)
+    chosen = [marks for name, marks in tiers if not tier or name == tier]
+    if len(chosen) != 1:
+        fault = f"has {len(chosen) or 'no'} tiers" + f" named '{tier}'" * bool(tier)
+        raise InputError(f"{path} {fault}. Give --tier one of: {', '.join(name for name, _ in tiers)}.")
+    return [mark for mark in chosen[0] if mark.label]
+
+
+def _read_tiers(path: Path) -> list[tuple[str, list[Mark]]]:
+    """praatio's reader refuses overlaps and times such as 1e-07, and drops a last line with no line end."""
+    data = path.read_bytes()
+    try:
+        tokens = _tokens(data.decode(json.detect_encoding(data)))  # UTF-8 or UTF-16, as Praat writes.
+        _, kind, _, _, count = (next(tokens) for _ in range(5))
+        if kind != "TextGrid":
+            raise ValueError(kind)
+        tiers = []
+        for _ in range(int(count)):
+            kind, name, _, _, size = (next(tokens) for _ in range(5))
+            marks = []
+            for _ in range(int(size)):
+                start = float(next(tokens))
+                end = float(next(tokens)) if kind == "IntervalTier" else start
+                marks.append(Mark(start, end, unicodedata.normalize("NFC", next(tokens).strip())))
+            tiers.append((name, marks))
+    except (ValueError, RuntimeError, StopIteration):
+        raise InputError(
+            f"{path} is not a whole TextGrid. In Praat, save it again as a UTF-8 text file."
+        ) from None
+    return tiers
+
+
+def _tokens(text: str) -> Iterator[str]:
+    for match in _TOKEN.finditer(text):
+        if match.lastindex:
+            yield match[match.lastindex].replace('""', '"')
+
+
+def _read_lab(path: Path) -> list[Mark]:
+    rows = [line.split() for line in read_text(path).splitlines() if line.strip()]
+    try:
+        return [
+            Mark(int(start) * _HTK_SECONDS, int(end) * _HTK_SECONDS, label) for start, end, label, *_ in rows
+        ]
+    except ValueError:
+        raise InputError(
+            f"{path} is not an HTK label file. Write lines of 'start end label', in 100 ns."
+        ) from None
+
+
+def write_textgrid(
+    path: Path, intervals: Mapping[str, Sequence[Mark]], points: Mapping[str, Sequence[Mark]], end: float
+) -> None:
+    """Tiers by name, from 0 to `end` seconds."""
+    grid = textgrid.Textgrid(0, end)
+    for name, marks in intervals.items():
+        grid.addTier(textgrid.IntervalTier(name, list(marks), 0, end))  # type: ignore[arg-type]
+    for name, marks in points.items():
+        grid.addTier(textgrid.PointTier(name, [(mark.start, mark.label) for mark in marks], 0, end))  # type: ignore[misc]
+    grid.save(str(path), "long_textgrid", includeBlankSpaces=True)

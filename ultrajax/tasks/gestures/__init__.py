@@ -1,0 +1,1 @@
+"""Gestures and their timing from frames."""
