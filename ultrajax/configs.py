@@ -106,6 +106,11 @@ class GestureConfig(DenseConfig):
     dataset: str = "labelled_recordings"
     labelling: Labelling = Labelling()
     context_ms: Annotated[tuple[float, ...], msgspec.Meta(min_length=1)] = (0.0,)  # The frames seen at once.
+    sequence: bool = False  # Whether a hidden Markov model joins the frames' posteriors.
+    label_smoothing: Share = 0.0
+    none_penalty: float = (
+        0.0  # Taken off the log odds of "none" in prediction: fewer misses, more false alarms.
+    )
     head: Schedule  # The class layer alone, before fine-tuning.
 
 

@@ -167,3 +167,13 @@ def test_a_newer_model_gets_a_clear_message(run, refusal, traced_phantom, tmp_pa
     model = shutil.copytree(run / "model", tmp_path / "model")
     (model / "model.json").write_text(json.dumps({"format_version": 99}))
     assert "Upgrade ultrajax" in refusal("evaluate", f"--model={model}", f"--data={traced_phantom}")
+
+
+def test_reproduce_contours_takes_up_a_finished_run(run, run_command, traced_phantom, tmp_path):
+    shutil.copytree(run, tmp_path / "tdbn_contours")
+    assert (
+        run_command("reproduce", "contours", *SMALL, f"--data={traced_phantom}", f"--workdir={tmp_path}") == 0
+    )
+    together, alone = (read_table(folder / "scores.csv") for folder in (tmp_path, run))
+    assert together == [alone[0] | {"method": "tdbn_contours"}, *alone[1:]]
+    assert (tmp_path / "fig3.png").exists()

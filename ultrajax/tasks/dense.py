@@ -19,6 +19,8 @@ from ultrajax.training.batches import Arrays
 from ultrajax.training.loop import Trainer
 from ultrajax.training.steps import Batch
 
+_HELD_SHARE = 0.25
+
 Scalings = dict[str, pixels.Scaling]  # Of the "image" and the "label".
 
 
@@ -68,8 +70,11 @@ class Features:
         )
 
     def _augment(self, key: PRNGKeyArray, frames: Array, points: Array) -> tuple[Array, Array]:
-        """Changes the frames of a stack alike."""
+        """Changes the frames of a stack alike, and as in slower speech puts its middle frame for some."""
         warp_key, light_key = jax.random.split(key)
+        if frames.ndim == 3:
+            is_held = jax.random.bernoulli(jax.random.fold_in(key, 2), _HELD_SHARE, (len(frames), 1, 1))
+            frames = jnp.where(is_held, frames[len(frames) // 2], frames)
 
         def change(frame: Array) -> tuple[Array, Array]:
             frame, moved = augment.warp(warp_key, frame, points, self.strength)

@@ -11,6 +11,7 @@ from jaxtyping import Bool, Int
 
 from ultrajax.errors import InputError
 from ultrajax.io.output import digest
+from ultrajax.io.sources import Source
 from ultrajax.training.batches import Arrays, collect
 from ultrajax.training.stored import Model
 
@@ -23,6 +24,9 @@ class Examples(Protocol):
 
     @property
     def facts(self) -> Mapping[str, Any]: ...
+
+    @property
+    def sources(self) -> Mapping[str, Source]: ...
 
     def __len__(self) -> int: ...
 
@@ -46,6 +50,7 @@ class Corpus:
     labels: np.ndarray  # Empty strings where the task has no classes.
     digest: str
     facts: Mapping[str, Any]
+    sources: Mapping[str, Source]  # By recording.
 
     @classmethod
     def gather(cls, examples: Examples, convert: Callable[[dict[str, Any]], Arrays]) -> "Corpus":
@@ -60,9 +65,8 @@ class Corpus:
 
         arrays = collect(converted(), len(examples))
         speakers, recordings, splits, labels = map(np.array, origins.values())
-        return cls(
-            arrays, speakers, recordings, splits, labels, digest(examples.fingerprints), examples.facts
-        )
+        about = digest(examples.fingerprints), examples.facts, examples.sources
+        return cls(arrays, speakers, recordings, splits, labels, *about)
 
     def split(self, holdout: float, seed: int) -> Split:
         """By the data's own splits, else by speaker, else by recording."""

@@ -32,9 +32,8 @@ def warp(key: PRNGKeyArray, frame: Frame, points: Points, strength: float) -> tu
     warped = map_coordinates(frame, [row, column], order=1).reshape(frame.shape)
 
     # Pixels are pulled through the map, so points need its inverse: a contraction, found by iterating.
-    moved = target = jnp.linalg.inv(linear) @ (points - centre).T / height
-    for _ in range(6):
-        moved = target - jnp.stack(bent(*moved))
+    target = jnp.linalg.inv(linear) @ (points - centre).T / height
+    moved = jax.lax.fori_loop(0, 6, lambda _, moved: target - jnp.stack(bent(*moved)), target)
     return warped, moved.T * height + centre
 
 

@@ -4,32 +4,49 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, UInt8
 
+from ultrajax.analysis.labelling import NONE
+from ultrajax.analysis.sequence import decode
 from ultrajax.configs import GestureConfig
 from ultrajax.errors import InputError
+from ultrajax.io.context import in_context
+from ultrajax.io.recording import Recording
 from ultrajax.models import DBN, Classifier
 from ultrajax.tasks import pixels
 from ultrajax.training.predict import Predictor
 from ultrajax.training.stored import Model
 
 
-def classifier(model: Model) -> Predictor:
-    """From stacks of canvases to posteriors, which are NaN for a blank frame."""
-    if not isinstance(model.config, GestureConfig):
-        raise InputError(
-            "This model does not classify gestures. Name one trained as tdbn_gestures or dbn_gestures."
+class Labeller:
+    """A gesture model, ready to run. Posteriors are NaN for a blank or damaged frame."""
+
+    def __init__(self, model: Model) -> None:
+        if not isinstance(model.config, GestureConfig):
+            raise InputError(
+                "This model does not classify gestures. Name a run of tdbn_gestures or dbn_gestures."
+            )
+        self._config, self._succession = model.config, model.arrays.get("succession")
+        penalties = np.float32(np.array(model.facts["classes"]) == NONE) * model.config.none_penalty
+        arrays = {"params": model.arrays["params"], "image": model.arrays["image"], "penalties": penalties}
+        shaping = model.config.pool, model.config.ridges
+        self.frame_by_frame = Predictor(_posteriors, shaping, arrays, batch=64)
+
+    def __call__(self, recording: Recording) -> Float[np.ndarray, "frame class"]:
+        stacks = in_context(
+            recording, np.arange(len(recording)), self._config.canvas, self._config.context_ms
         )
-    return Predictor(
-        _posteriors, model.config, {name: model.arrays[name] for name in ("params", "image")}, batch=64
-    )
+        posteriors = self.frame_by_frame(stacks)
+        return decode(self._succession, recording.times, posteriors) if self._succession else posteriors
 
 
 def _posteriors(
-    config: GestureConfig, arrays: dict[str, Any], stacks: UInt8[Array, "frame offset height width"]
+    shaping: tuple[int, int], arrays: dict[str, Any], stacks: UInt8[Array, "frame offset height width"]
 ) -> Float[Array, "frame class"]:
-    image = pixels.scale(arrays["image"], pixels.vectors(stacks / 255, config.pool, config.ridges))
-    return jnp.where(stacks.any((1, 2, 3))[:, None], jax.nn.softmax(logits(arrays["params"], image)), jnp.nan)
+    image = pixels.scale(arrays["image"], pixels.vectors(stacks / 255, *shaping))
+    posteriors = jax.nn.softmax(logits(arrays["params"], image) - arrays["penalties"])
+    return jnp.where(stacks.any((1, 2, 3))[:, None], posteriors, jnp.nan)
 
 
 def logits(params: dict[str, Any], image: Float[Array, "frame pixel"]) -> Any:

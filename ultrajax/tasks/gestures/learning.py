@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, Int
 
 from ultrajax import rbm
 from ultrajax.analysis.labelling import NONE
+from ultrajax.analysis.sequence import fit_succession
 from ultrajax.configs import GestureConfig
 from ultrajax.errors import InputError
 from ultrajax.io.output import OutputFolder
@@ -19,7 +20,7 @@ from ultrajax.plots import gestures as plots
 from ultrajax.plots.learning import filters
 from ultrajax.tasks import dense
 from ultrajax.tasks.gestures import baselines
-from ultrajax.tasks.gestures.classify import classifier, logits
+from ultrajax.tasks.gestures.classify import Labeller, logits
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.splits import Corpus, Examples
 from ultrajax.training.loop import Stage, Trainer
@@ -28,7 +29,9 @@ from ultrajax.training.stored import Model
 
 
 def gather(config: GestureConfig, examples: Examples) -> Corpus:
-    return Corpus.gather(examples, lambda example: {"canvas": example["frames"], "frame": example["frame"]})
+    return Corpus.gather(
+        examples, lambda row: {"canvas": row["frames"], "frame": row["frame"], "time": row["time"]}
+    )
 
 
 def classes_of(config: GestureConfig, corpus: Corpus, rows: np.ndarray) -> list[str]:
@@ -67,14 +70,17 @@ def finetune(
             f"The --init model has {len(params['head']['bias'])} classes, not {len(classes)}. Leave it out."
         )
     examples, scalings = _examples(corpus, classes), {name: arrays[name] for name in ("image", "label")}
-    loss = _Loss(dense.Features.of(config))
+    loss = _Loss(dense.Features.of(config), config.label_smoothing)
     stage = Stage("head", GradientStep(loss, Optimizer.of(config.head)), config.head, "head.rate")
     params = params | trainer.fit(stage, {"head": params["head"]}, examples, (scalings, params), rows)
     stage = Stage("finetune", GradientStep(loss, Optimizer.of(config.finetune)), config.finetune)
     params = trainer.fit(stage, params, examples, (scalings, {}), rows)
-    return Model(
-        config, scalings | {"params": params}, {"input": "fan", "classes": classes, **corpus.provenance(rows)}
-    )
+    arrays = scalings | {"params": params}
+    if config.sequence:
+        order = corpus.recordings[rows], corpus.arrays["frame"][rows], corpus.arrays["time"][rows]
+        none = classes.index(NONE) if NONE in classes else None
+        arrays["succession"] = fit_succession(*order, class_numbers(corpus, classes)[rows], none)
+    return Model(config, arrays, {"input": "fan", "classes": classes, **corpus.provenance(rows)})
 
 
 def fit_baselines(model: Model, corpus: Corpus, rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -97,17 +103,28 @@ def _examples(corpus: Corpus, classes: Sequence[str]) -> dict[str, np.ndarray]:
 @dataclasses.dataclass(frozen=True)
 class _Loss:
     features: dense.Features
+    smoothing: float
 
     def __call__(
         self, params: dict[str, Any], batch: Batch, frozen: tuple[dense.Scalings, dict]
     ) -> Float[Array, " example"]:
         scalings, fixed = frozen
         image, _ = self.features(batch, scalings)
-        return optax.softmax_cross_entropy(logits(fixed | params, image), batch.examples["label"])
+        targets = optax.smooth_labels(batch.examples["label"], self.smoothing)
+        return optax.softmax_cross_entropy(logits(fixed | params, image), targets)
 
 
 def predict(model: Model, corpus: Corpus, rows: np.ndarray) -> Int[np.ndarray, " row"]:
-    return classifier(model)(corpus.arrays["canvas"][row] for row in rows).argmax(1)
+    return Labeller(model).frame_by_frame(corpus.arrays["canvas"][row] for row in rows).argmax(1)
+
+
+def _predict_in_sequence(model: Model, corpus: Corpus, rows: np.ndarray) -> Int[np.ndarray, " row"]:
+    """By labelling whole recordings, as `ultrajax gestures` does."""
+    label, predicted, recordings = Labeller(model), np.empty(len(rows), int), corpus.recordings[rows]
+    for name in np.unique(recordings):
+        own = recordings == name
+        predicted[own] = label(corpus.sources[name].open())[corpus.arrays["frame"][rows[own]]].argmax(1)
+    return predicted
 
 
 def confusion(
@@ -139,9 +156,13 @@ def evaluate(model: Model, corpus: Corpus, out: OutputFolder | None) -> Report:
         raise InputError(
             f"No frame to score has one of the model's classes: {', '.join(classes)}. Give other --data."
         )
-    methods = {"model": predict(model, corpus, rows)} | baselines.predict(
-        model.arrays["baselines"], corpus.arrays["canvas"], rows
-    )
+    methods = {"model": predict(model, corpus, rows)}
+    if "succession" in model.arrays:
+        methods = {
+            "model": _predict_in_sequence(model, corpus, rows),
+            "model, frame by frame": methods["model"],
+        }
+    methods |= baselines.predict(model.arrays["baselines"], corpus.arrays["canvas"], rows)
     counts = {method: confusion(numbers[rows], predicted, classes) for method, predicted in methods.items()}
     table = {method: scores(matrix, classes) for method, matrix in counts.items()}
     if out is None:

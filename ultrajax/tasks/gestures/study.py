@@ -9,12 +9,11 @@ from jaxtyping import Float
 from ultrajax.analysis.labelling import find_gestures, frame_period
 from ultrajax.errors import InputError, describe
 from ultrajax.io import annotations, audio, tables
-from ultrajax.io.context import in_context
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.recording import Recording
 from ultrajax.io.sources import Source
 from ultrajax.plots import gestures as plots
-from ultrajax.tasks.gestures.classify import classifier
+from ultrajax.tasks.gestures.classify import Labeller
 from ultrajax.training.stored import Model
 
 _FRAMES_PER_BLOCK = 20_000
@@ -24,21 +23,18 @@ def label_recordings(
     model: Model, sources: Sequence[Source], out: OutputFolder, tell: Callable[[str], None]
 ) -> int:
     """Returns how many recordings failed. Each is named through `tell`, and does not stop the others."""
-    classify, classes, failures = classifier(model), model.facts["classes"], 0
+    label, classes, failures = Labeller(model), model.facts["classes"], 0
     header = ["recording", "frame", "time_s", "label", *(f"p_{name}" for name in classes)]
     with out.write("gestures.csv") as path, tables.table_writer(path, header) as append:
         for source in tqdm.tqdm(sources, "Labelling", unit="recording", delay=2):
             try:
                 recording = source.open()
-                frames = np.arange(len(recording))
-                posteriors = classify(
-                    in_context(recording, frames, model.config.canvas, model.config.context_ms)
-                )  # type: ignore[attr-defined]
+                posteriors = label(recording)
             except (InputError, OSError) as error:
                 tell(describe(error))
                 failures += 1
                 continue
-            for block in np.array_split(frames, len(frames) // _FRAMES_PER_BLOCK + 1):
+            for block in np.array_split(np.arange(len(recording)), len(recording) // _FRAMES_PER_BLOCK + 1):
                 labels = np.where(
                     np.isnan(posteriors[block, 0]), "", np.take(classes, posteriors[block].argmax(1))
                 )

@@ -1,0 +1,66 @@
+import parselmouth
+import pytest
+from parselmouth.praat import call
+
+from ultrajax import InputError
+from ultrajax.io.annotations import Mark, read_marks, write_textgrid
+
+INTERVALS = [Mark(1e-7, 0.25, "ʃ"), Mark(0.25, 0.5, 'a "b" 2'), Mark(0.75, 1.0, "!")]
+
+
+@pytest.fixture(params=["Save as text file", "Save as short text file"])
+def from_praat(request, tmp_path):
+    grid = parselmouth.TextGrid(0, 1, ["phones", "peaks"], ["peaks"])
+    for time in (1e-7, 0.25, 0.5, 0.75):
+        call(grid, "Insert boundary", 1, time)
+    for number, mark in zip((2, 3, 5), INTERVALS, strict=True):
+        call(grid, "Set interval text", 1, number, mark.label)
+    call(grid, "Insert point", 2, 0.4, "ɹ")
+    call(grid, request.param, str(tmp_path / "a.TextGrid"))
+    return tmp_path / "a.TextGrid"
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-8", "utf-8-sig", "utf-16"])
+def test_what_praat_saves(from_praat, encoding):
+    if encoding:
+        from_praat.write_text(from_praat.read_text("utf-16").strip(), encoding, newline="\r\n")
+    assert read_marks(from_praat, "phones") == INTERVALS
+    assert read_marks(from_praat, "peaks") == [Mark(0.4, 0.4, "ɹ")]
+
+
+@pytest.mark.parametrize("tier", ["", "words"])
+def test_an_unclear_tier_lists_those_there_are(from_praat, tier):
+    with pytest.raises(InputError, match="one of: phones, peaks"):
+        read_marks(from_praat, tier)
+
+
+def test_a_cut_file_is_refused(from_praat):
+    from_praat.write_bytes(from_praat.read_bytes()[:-40])
+    with pytest.raises(InputError, match="not a whole TextGrid"):
+        read_marks(from_praat, "phones")
+
+
+def test_overlaps(tmp_path):
+    head = 'File type = "ooTextFile short"\n"TextGrid"\n\n0\n1\n<exists>\n1\n"IntervalTier"\n"t"\n0\n1\n2\n'
+    (tmp_path / "a.TextGrid").write_text(head + '0\n0.5000001\n"p"\n0.5\n1\n"t"\n')
+    assert read_marks(tmp_path / "a.TextGrid") == [Mark(0, 0.5000001, "p"), Mark(0.5, 1, "t")]
+
+
+def test_praat_opens_what_we_write(tmp_path):
+    write_textgrid(tmp_path / "a.TextGrid", {"gestures": INTERVALS}, {"peaks": [Mark(0.4, 0.4, "ɹ")]}, 1.5)
+    grid = parselmouth.read(str(tmp_path / "a.TextGrid"))
+    labels = [
+        call(grid, "Get label of interval", 1, call(grid, "Get interval at time", 1, t))
+        for t in (0.1, 0.3, 0.6)
+    ]
+    assert labels == ["ʃ", 'a "b" 2', ""]
+    assert (call(grid, "Get label of point", 2, 1), call(grid, "Get time of point", 2, 1)) == ("ɹ", 0.4)
+
+
+def test_real_files(shared):
+    marks = read_marks(shared / "samples/ultrasuite/07F-028A.TextGrid")
+    assert " ".join(mark.label for mark in marks) == "w O tS f I S I N g 5 V v z s p ae d @ r"
+    assert marks[9] == Mark(2.8679101, 3.0379101, "5")
+    assert Mark(2.11282836735, 2.18422836735, "n") in read_marks(
+        shared / "samples/aaa/File009.TextGrid", "segment"
+    )

@@ -1,0 +1,130 @@
+"""Smoke tests on simulated speakers."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import parselmouth
+import pytest
+
+from ultrajax.datasets import phantom
+from ultrajax.io.annotations import read_marks, write_textgrid
+
+SMALL = [
+    "--config=tdbn_gestures",
+    "--set=pretraining.widths=64,64",
+    "--set=augment=0",
+    "--set=finetune.rate=0.005",
+]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("gestures")
+    phantom.write_recordings(folder / "train", speakers=16, utterances=1)
+    phantom.write_recordings(folder / "test" / "new", speakers=5, utterances=1, seed=1)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def run(data, run_command, tmp_path_factory):
+    workdir = tmp_path_factory.mktemp("run")
+    assert run_command("train", *SMALL, f"--data={data}", f"--workdir={workdir}") == 0
+    return workdir
+
+
+def accuracies(run):
+    return pd.read_csv(run / "scores.csv").set_index("method").accuracy
+
+
+def test_unseen_speakers(run):
+    assert accuracies(run)["model"] >= accuracies(run)["PCA + SVM"] > 2 * accuracies(run)["majority class"]
+
+
+def test_shuffled_labels_fall_to_the_majority_rate(data, run_command, tmp_path):
+    shuffled, rng = shutil.copytree(data, tmp_path / "data"), np.random.default_rng(0)
+    for path in sorted(shuffled.glob("train/*/*.TextGrid")):
+        marks = read_marks(path)
+        labels = rng.permutation([mark.label for mark in marks])
+        write_textgrid(
+            path, {"phones": [m._replace(label=str(x)) for m, x in zip(marks, labels, strict=True)]}, {}, 3
+        )
+    assert run_command("train", *SMALL, f"--data={shuffled}", f"--workdir={tmp_path}/run") == 0
+    scores = pd.read_csv(tmp_path / "run/scores.csv").set_index("method").labelled_accuracy
+    assert scores["model"] < scores["majority class"] + 0.2  # Two standard errors over 25 gestures.
+
+
+def test_labelling_beside_the_users_own_textgrids(run, data, run_command, tmp_path):
+    folder = shutil.copytree(data / "test/new", tmp_path / "new")
+    own = {path: path.read_bytes() for path in folder.rglob("*.TextGrid")}
+    assert run_command("gestures", folder, f"--model={run}", f"--out={folder}") == 0
+    assert own == {path: path.read_bytes() for path in own}
+    table = pd.read_csv(folder / "gestures.csv")
+    assert list(table) == [
+        "recording",
+        "frame",
+        "time_s",
+        "label",
+        "p_k",
+        "p_l",
+        "p_p",
+        "p_r",
+        "p_t",
+        "p_none",
+    ]
+    np.testing.assert_allclose(table.filter(like="p_").sum(axis=1), 1, atol=1e-3)
+    assert table.groupby("recording").size().tolist() == [141] * 5
+    offsets = []
+    for path in own:
+        ours = path.with_suffix(".gestures.TextGrid")
+        assert isinstance(parselmouth.read(str(ours)), parselmouth.TextGrid)
+        peaks = read_marks(ours, "peaks")
+        for start, end, label in read_marks(path):
+            offsets.append(
+                min((abs(p.start - (start + end) / 2) for p in peaks if p.label == label), default=np.inf)
+            )
+    assert np.median(offsets) * phantom.FRAME_RATE <= 2
+
+
+def test_our_textgrids_are_not_labels(run, data, run_command, refusal, tmp_path):
+    folder = shutil.copytree(
+        data / "test/new/speaker00", tmp_path / "new", ignore=shutil.ignore_patterns("*.TextGrid")
+    )
+    assert run_command("gestures", folder, f"--model={run}", f"--out={folder}") == 0
+    assert "has no labels" in refusal("prepare", SMALL[0], f"--data={folder}")
+
+
+def test_classes_and_peaks_are_reported(data, run_command, capsys):
+    flags = ["--classes=stop,l", "--class_map=p:stop,t:stop", "--set=labelling.frames=peak"]
+    assert run_command("prepare", SMALL[0], f"--data={data}/test/new", *flags) == 0
+    printed = capsys.readouterr().out
+    assert "l 5, none 10, stop 10" in printed
+    assert "15 peak(s) are the middles of intervals" in printed
+
+
+def test_a_class_with_no_frames_lists_the_labels(data, refusal, tmp_path):
+    line = refusal("train", *SMALL, f"--data={data}/test/new", f"--workdir={tmp_path}/run", "--classes=p,ʃ")
+    assert "'ʃ' has no training frames" in line
+    assert "k (5)" in line
+
+
+def test_a_model_of_another_task_is_refused(run, data, refusal, tmp_path):
+    assert "does not trace" in refusal("trace", data, f"--model={run}", f"--out={tmp_path}")
+    assert "does not classify" in refusal("gestures", data, "--model=pretrained", f"--out={tmp_path}")
+
+
+def test_reproduce_gestures_resumes(data, run_command, tmp_path, monkeypatch):
+    arguments = [
+        "gestures",
+        f"--data={data}/test/new",
+        f"--workdir={tmp_path}",
+        "--width=0.01",
+        "--frames=120",
+    ]
+    assert run_command("reproduce", *arguments) == 0
+    table = pd.read_csv(tmp_path / "scores_by_speaker.csv").set_index("method")
+    assert (len(table), table.published["tDBN 646-646-3230"]) == (8, 0.8664)
+    assert table.mean_accuracy["SVM on traces"] > table.mean_accuracy["majority class"]
+    monkeypatch.setattr("ultrajax.training.loop.Trainer.fit", lambda *_: pytest.fail("It trained again."))
+    assert run_command("reproduce", *arguments) == 0
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "scores_by_speaker.csv").set_index("method"), table)
