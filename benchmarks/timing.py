@@ -30,7 +30,8 @@ def matrix_product_rate(size=2048):
 
 def describe_machine():
     device = jax.devices()[0].device_kind
-    return f"{os.cpu_count()} cores, {platform.machine()}, {device}; Python {platform.python_version()}, jax {jax.__version__}"
+    versions = f"Python {platform.python_version()}, jax {jax.__version__}"
+    return f"{os.cpu_count()} cores, {platform.machine()}, {device}; {versions}"
 
 
 def print_table(header, rows):

@@ -20,7 +20,7 @@ from ultrajax.io.sources import Source, find_sources
 SPLITS = ("train", "validation", "test")
 
 
-class FolderBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class FolderBuilder(tfds.core.GeneratorBasedBuilder):
     """Builds from a folder of the user's, with no TensorFlow and no download.
 
     `table` is a `--recordings` table. Every example has a `speaker` and a `recording` beside its `features`.

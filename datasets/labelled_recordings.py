@@ -84,7 +84,7 @@ class LabelledRecordings(FolderBuilder):
         return [mark for mark in mapped if not wanted or mark.label in wanted]
 
     def examples(self, sources: Sequence[Source]) -> Iterator[dict[str, Any]]:
-        for source in tqdm.tqdm(sources, "Reading", unit="recording", delay=2, leave=False):
+        for source in tqdm.tqdm(sources, "Reading", unit="recording", disable=None, delay=2, leave=False):
             try:
                 if source.name not in self._marks:
                     raise InputError("It has no labels.")
@@ -112,7 +112,7 @@ class LabelledRecordings(FolderBuilder):
         )
         frames = np.array(sorted(labels))
         stacks = in_context(recording, frames, self.options["canvas"], self.options["context_ms"])
-        for frame, stack in zip(frames, stacks, strict=True):
+        for frame, stack in zip(frames.tolist(), stacks, strict=True):
             if stack.any():
                 about = {"speaker": source.speaker, "recording": source.name, "time": recording.times[frame]}
                 yield {"frames": stack, "label": labels[frame], "frame": frame, **about}

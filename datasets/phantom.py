@@ -2,6 +2,7 @@
 
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, UInt8
@@ -97,7 +98,7 @@ class Utterance:
         return (255 * self.speaker.gain * echo * (0.45 + speckle)).clip(0, 255).astype(np.uint8)
 
 
-def _bell(distance: np.ndarray | float, width: float) -> np.ndarray:
+def _bell(distance: np.ndarray | float, width: float) -> Any:
     return np.exp(-0.5 * np.square(distance / width))
 
 

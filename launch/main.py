@@ -1,5 +1,6 @@
 """The `ultrajax` program: picks a command, and imports that one alone."""
 
+import gc
 import importlib
 import sys
 
@@ -26,7 +27,11 @@ def main() -> None:
     name, *arguments = sys.argv[1:] or ["--help"]
     commands = [command for group in GROUPS.values() for command in group]
     if name in commands:
-        sys.exit(importlib.import_module(f"ultrajax.launch.{name}").command.run(arguments))
+        # Imports make a million lasting objects. Searching them for cycles, also at exit, costs a second.
+        gc.set_threshold(200_000)
+        status = importlib.import_module(f"ultrajax.launch.{name}").command.run(arguments)
+        gc.freeze()
+        sys.exit(status)
     elif name == "--version":
         print(f"ultrajax {ultrajax.__version__}")
     elif name in ("--help", "-h", "help"):

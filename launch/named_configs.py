@@ -66,7 +66,7 @@ def _untranslated(config: GestureConfig) -> GestureConfig:
     return dataclasses.replace(config, pretraining=dataclasses.replace(config.pretraining, joint=False))
 
 
-# What `reproduce gestures` trains 50 times: the paper's input, with Adam in place of AutoTrace's long schedules.
+# What `reproduce gestures` trains 50 times: the paper's input, with short Adam schedules.
 QUICK_PAPER_GESTURES = dataclasses.replace(
     _PAPER_GESTURES,
     labelling=Labelling(),

@@ -40,7 +40,7 @@ def main() -> int:
         print(f"Traced {done} of {len(sources)} recording(s); {job.reused} had been traced before.")
         print(f"Tables: {', '.join(str(out.path / name) for name in study.TABLES)}")
         print(f"Check the pictures in {out.path / 'overlays'}; recordings.csv lists the worst first.")
-    return int(job.failures > 0)
+    return int(job.failures + job.missing_pictures > 0)
 
 
 if __name__ == "__main__":

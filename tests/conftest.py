@@ -110,7 +110,7 @@ def write_dicom():
 
 @pytest.fixture(scope="session")
 def on_screen():
-    """Sets frames at (150, 120) in a scanner's screen, with a banner, a panel, a ruler and a running clock."""
+    """Sets frames at (150, 120) in a scanner's screen, with a banner, a panel, a ruler and a clock."""
 
     def compose(frames, name):
         screens = []

@@ -1,4 +1,4 @@
-"""Deep learning for ultrasound tongue imaging. Importing this loads nothing heavy and changes no JAX setting."""
+"""Deep learning for ultrasound tongue imaging. Importing it is lazy, and changes no JAX setting."""
 
 import importlib
 from typing import Any

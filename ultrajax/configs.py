@@ -84,6 +84,7 @@ class TDBNContours(DenseConfig, ContourConfig):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TracerConfig(ContourConfig):
     widths: Annotated[tuple[Size, ...], msgspec.Meta(min_length=1)] = (32, 64, 96, 128)
+    end_inset: Share = 0.0  # In prediction, each end moves this share of the way to its neighbour.
 
     def __post_init__(self) -> None:
         multiple = 2 ** (len(self.widths) + 1)

@@ -1,4 +1,4 @@
-"""A hidden Markov model over frames' posteriors: gestures last a while, and follow each other in known ways."""
+"""A hidden Markov model over frames' posteriors: gestures last a while, and come in a usual order."""
 
 from typing import TypedDict
 

@@ -85,7 +85,7 @@ def write_textgrid(
     """Tiers by name, from 0 to `end` seconds."""
     grid = textgrid.Textgrid(0, end)
     for name, marks in intervals.items():
-        grid.addTier(textgrid.IntervalTier(name, list(marks), 0, end))  # type: ignore[arg-type]
+        grid.addTier(textgrid.IntervalTier(name, list(marks), 0, end))
     for name, marks in points.items():
-        grid.addTier(textgrid.PointTier(name, [(mark.start, mark.label) for mark in marks], 0, end))  # type: ignore[misc]
+        grid.addTier(textgrid.PointTier(name, [(mark.start, mark.label) for mark in marks], 0, end))
     grid.save(str(path), "long_textgrid", includeBlankSpaces=True)

@@ -37,7 +37,7 @@ def read_dicom(path: Path) -> Recording:
                 yield _grey(pixels.pixel_array(path, index=int(frame)), header)
         except _UNREADABLE:
             raise InputError(
-                f"{path} is cut short, or compressed in a way that cannot be read. Export it uncompressed or as JPEG."
+                f"{path} is cut short, or its compression is unknown. Export it uncompressed or as JPEG."
             ) from None
 
     return Recording(

@@ -11,6 +11,7 @@ from scipy import ndimage, spatial
 Box = tuple[int, int, int, int]  # left, top, right, bottom; right and bottom are exclusive.
 
 _CODEC_NOISE = 5  # Grey levels by which compression alone moves a still pixel.
+_BANNER_GREY = 200  # What stays brighter is no speckle, however the codec makes it flicker.
 _SMALLEST_FAN = 0.005  # As a share of the frame: a running clock is smaller.
 
 
@@ -50,7 +51,8 @@ def find_fan(frames: UInt8[np.ndarray, "sample height width"], crop: Box | None 
     if not len(frames):
         return None
     brightest = frames.max(axis=0)
-    change = brightest - frames.min(axis=0)
+    darkest = frames.min(axis=0)
+    change = (brightest - darkest) * (darkest < _BANNER_GREY)
     moving = change > _CODEC_NOISE + min(2 * np.quantile(change[::4, ::4], 0.1), 25)
     black = min(np.quantile(brightest[::4, ::4], 0.05), 20)
     lit = _patches(moving | ((brightest > black + _CODEC_NOISE) & (brightest < 250)))

@@ -17,7 +17,7 @@ _UNREADABLE = OSError, SyntaxError, ValueError, Image.DecompressionBombError  # 
 
 def read_images(path: Path, files: Sequence[Path], fps: float | None = None) -> Recording:
     """`files` in natural order. With `fps`, times follow the numbers in their names, gaps included."""
-    files = natsort.natsorted(files, key=lambda file: file.name, alg=natsort.IGNORECASE)
+    files = natsort.natsorted(files, key=lambda file: file.name, alg=natsort.ns.IGNORECASE)
     shape = next(filter(None, map(_shape, files)), None)
     if shape is None:
         raise InputError(f"{path} has no image that can be read. Export the frames again as PNG.")

@@ -94,7 +94,7 @@ def spread(count: int, most: int) -> Int[np.ndarray, " picked"]:
 def check_shape(path: Path, shape: tuple[int, int]) -> None:
     if not 8 <= min(shape) <= max(shape) <= MAX_SIDE:
         raise InputError(
-            f"{path} has frames of {shape[1]} x {shape[0]} pixels. Export it with 8 to {MAX_SIDE} pixels a side."
+            f"{path} is {shape[1]} x {shape[0]} pixels. Export it with 8 to {MAX_SIDE} pixels a side."
         )
 
 

@@ -194,7 +194,7 @@ def _match_rows(sources: Sequence[Source], rows: Mapping[str, Settings], table: 
     }
     matched = {names[plain(name)]: settings for name, settings in rows.items() if plain(name) in names}
     strays = [name for name in rows if plain(name) not in names]
-    # A study's table may list more than is traced now, but a stray row beside an unlisted recording is a slip.
+    # A table may list more than is traced now, but a stray row beside an unlisted recording is a slip.
     if strays and (unlisted := [source.name for source in sources if source.name not in matched]):
         raise InputError(
             f"{table} lists '{strays[0]}', which was not found, and not '{unlisted[0]}', which was. "

@@ -17,7 +17,7 @@ def activations(
     waveform: Float[np.ndarray, "2 bin"] | None,
     end: float,
 ) -> Figure:
-    """Berry & Fasel's Fig. 2: each class's posterior over time, under the waveform from the first frame to `end`."""
+    """Berry & Fasel's Fig. 2: posteriors over time, under the waveform from the first frame to `end`."""
     figure = Figure(figsize=(10, 4))
     figure.subplots_adjust(left=0.07, right=0.88, bottom=0.12, top=0.96, hspace=0.08)
     if waveform is None:
@@ -46,7 +46,7 @@ def confusions(counts: Mapping[str, Int[np.ndarray, "true predicted"]], classes:
     for ax, (method, matrix) in zip(axes, counts.items(), strict=True):
         shares = matrix / np.maximum(matrix.sum(1, keepdims=True), 1)
         ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        for row, column in np.argwhere(matrix):
+        for row, column in np.argwhere(matrix).tolist():
             colour = "white" if shares[row, column] > 0.5 else "black"
             ax.text(column, row, str(matrix[row, column]), ha="center", va="center", size=8, color=colour)
         ax.set(

@@ -32,13 +32,18 @@ class _Painter:
         frames = contours.frames[rows]
         frames = np.unique(np.r_[frames, spread(len(recording), 4)] if len(rows) < 8 else frames)
         self.canvases = dict(zip(frames, map(self.canvas, recording.reader(frames)), strict=True))
-        self._shown = ~text_mask(np.stack(list(self.canvases.values())))
+        canvases = np.stack(list(self.canvases.values()))
+        shown = ~text_mask(canvases) | (recording.kind == "ult")
+        self._gain = np.float32(shown * 255 / max(np.quantile((canvases * shown)[:, ::3, ::3], 0.999), 100))
 
     def canvas(self, frame: np.ndarray | None) -> np.ndarray:
         return self.view.draw(frame) if frame is not None and self._has_fan else np.zeros(_TILE, np.uint8)
 
     def tile(self, row: int, canvas: np.ndarray, caption: str = "") -> Image.Image:
-        contours, image = self.contours, Image.fromarray(canvas * self._shown).convert("RGB")
+        contours, image = (
+            self.contours,
+            Image.fromarray(np.uint8((canvas * self._gain).clip(max=255))).convert("RGB"),
+        )
         pen, words = ImageDraw.Draw(image), [caption, f"frame {contours.frames[row]}"]
         words += [f"{contours.times[row]:.3f} s"] * bool(np.isfinite(contours.times[row]))
         if np.isnan(contours.points[row]).any():

@@ -11,8 +11,10 @@ def text_mask(frames: UInt8[np.ndarray, "frame height width"]) -> Bool[np.ndarra
     darkest = frames.min(axis=0)
     change = frames.max(axis=0) - darkest
     strokes = ndimage.white_tophat(darkest, size=5)
-    # Speckle moves and text does not. In a still, only white is taken for text.
-    is_text = (strokes > 40) & (change < strokes) if change.mean() > 2 else (strokes > 110) & (darkest > 200)
+    if change.mean() > 2:  # Speckle moves, and text does not.
+        is_text = ((strokes > 45) | (darkest > 200)) & (change < 15)
+    else:  # In a still, only white is taken for text.
+        is_text = (strokes > 110) & (darkest > 200)
     return ndimage.maximum_filter(is_text, size=7)
 
 

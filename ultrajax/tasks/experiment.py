@@ -47,7 +47,7 @@ def train(
 
 def _starting_arrays(config: configs.Config, init: str) -> dict[str, Any]:
     model = load_model(init)
-    free = ("finetune.", "head.", "labelling.", "seed", "holdout", "augment", "rare", "dataset")
+    free = ("finetune.", "head.", "labelling.", "seed", "holdout", "augment", "rare", "end_inset", "dataset")
     theirs = dict(configs.flatten(configs.to_json(model.config)))
     for name, value in configs.flatten(configs.to_json(config)):
         if value != theirs.get(name) and not name.startswith(free):

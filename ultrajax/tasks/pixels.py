@@ -34,7 +34,7 @@ def unscale(scaling: Scaling, values: Float[Array, "... feature"]) -> Float[Arra
 def vectors(
     frames: Float[Array, "batch ... height width"], pool: int, ridges: int
 ) -> Float[Array, "batch pixel"]:
-    """Means over blocks `pool` pixels wide. With `ridges`, only how far each outshines that many neighbours."""
+    """Means over blocks `pool` pixels wide. With `ridges`, how far each outshines a window that wide."""
     image = _pooled(frames, pool)
     if ridges:
         detail = image - _local_mean(image, ridges)

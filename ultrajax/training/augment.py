@@ -9,7 +9,7 @@ Frame = Float[Array, "height width"]
 Points = Float[Array, "point 2"]
 
 
-def warp(key: PRNGKeyArray, frame: Frame, points: Points, strength: float) -> tuple[Frame, Points]:
+def warp(key: PRNGKeyArray, frame: Frame, points: Points, strength: float | Array) -> tuple[Frame, Points]:
     """Another probe placement and another anatomy: an affine map with a gentle bend."""
     height, width = frame.shape
     centre = jnp.array([width - 1, height - 1]) / 2

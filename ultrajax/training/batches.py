@@ -76,7 +76,9 @@ class Feed:
 
     def _chunk(self, rows: np.ndarray, shape: tuple[int, int], epoch: int, first_step: int) -> Chunk:
         length, batch_size = shape
-        grid = np.pad(rows, (0, length * batch_size - len(rows)), constant_values=-1).reshape(shape)
+        grid: np.ndarray = np.pad(rows, (0, length * batch_size - len(rows)), constant_values=-1).reshape(
+            shape
+        )
         grid = np.pad(grid, ((0, 0), (0, -batch_size % self.devices)), constant_values=-1)
         weight = (grid >= 0) / np.maximum((grid >= 0).sum(1, keepdims=True), 1)
         grid, weight = (a.reshape(length, self.devices, -1).swapaxes(0, 1) for a in (grid, weight))

@@ -126,7 +126,7 @@ def _compile(step: Step, dense: bool, devices: tuple[jax.Device, ...]) -> Callab
 
         def run_step(index: Any, carry: tuple[Any, Array]) -> tuple[Any, Array]:
             taken = jax.tree.map(lambda a: a[index], (chunk.examples, keys, chunk.weight, chunk.rates))
-            state, loss = step(carry[0], Batch(*taken, epoch=chunk.epoch), frozen)
+            state, loss = step(carry[0], Batch._make([*taken, chunk.epoch]), frozen)
             return state, carry[1].at[index].set(loss)
 
         carry = state, jnp.zeros(length)

@@ -64,7 +64,8 @@ class Run:
         for name in sorted({*stored.fingerprints, *self.fingerprints}):
             before, after = stored.fingerprints.get(name), self.fingerprints.get(name)
             if before != after:
-                return f"in the data, {name} {'has changed' if before and after else 'is new' if after else 'is gone'}"
+                change = "has changed" if before and after else "is new" if after else "is gone"
+                return f"in the data, {name} {change}"
         return None
 
 

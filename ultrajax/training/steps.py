@@ -31,6 +31,8 @@ class State(NamedTuple):
 class Step(Protocol):
     """A pure update. Equal steps share their compiled code, so they are frozen dataclasses."""
 
+    def __hash__(self) -> int: ...
+
     def init(self, params: PyTree) -> Any:
         """The state to carry, whose `params` field is the result."""
 

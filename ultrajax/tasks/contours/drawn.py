@@ -5,10 +5,10 @@ from typing import TypedDict
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy  # Loads `interpolate` on first use, which tracing never comes to.
 from jax.scipy.ndimage import map_coordinates
 from jaxtyping import Array, Bool, Float, Int
 from PIL import Image
-from scipy import interpolate
 
 HEIGHT, WIDTH = 19, 34
 POINTS = 32
@@ -42,7 +42,7 @@ def _reduced(drawing: Drawing, trace: np.ndarray) -> Float[np.ndarray, "height w
     x, order = np.unique(x, return_index=True)
     columns, rows = ((np.arange(size * _FINE) + 0.5) / (size * _FINE) for size in (WIDTH, HEIGHT))
     # A plain cubic spline would swing wildly where a contour doubles back in x.
-    heights = interpolate.PchipInterpolator(x, y[order], extrapolate=False)(columns)
+    heights = scipy.interpolate.PchipInterpolator(x, y[order], extrapolate=False)(columns)
     fine = np.nan_to_num(np.exp(-np.square((rows[:, None] - heights) / 0.01))).astype(np.float32)
     return np.asarray(Image.fromarray(fine).resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC))
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ultrajax.analysis.curves import mean_sum_of_distances
-from ultrajax.configs import ContourConfig, TracerConfig
+from ultrajax.configs import Config, ContourConfig, TracerConfig
 from ultrajax.errors import InputError
 from ultrajax.io.contours import TONGUE_PARTS
 from ultrajax.io.fan import Fan, View
@@ -61,7 +61,7 @@ def fit_baselines(model: Model, corpus: Corpus, rows: np.ndarray) -> dict[str, n
     return baselines.fit(corpus.arrays["canvas"][sample], _tongues(corpus)[sample], corpus.groups[1][sample])
 
 
-def _network(config: ContourConfig) -> Any:
+def _network(config: Config) -> Any:
     return tracer if isinstance(config, TracerConfig) else tdbn
 
 

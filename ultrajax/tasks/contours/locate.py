@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, UInt8
 
 from ultrajax.configs import ContourConfig, TDBNContours, TracerConfig
@@ -42,6 +43,8 @@ def _by_tracer(
     squared = jnp.square(out.points[..., None] - out.cells.T).sum(2)
     confidence = jnp.exp(out.log_heat - 0.5 * jnp.square(squared / _SURE_RADIUS**2)).sum(-1)
     tongue, others = jnp.split(out.points, [len(TONGUE_PARTS)], axis=1)
+    ends, neighbours = np.array([[0, -1], [1, -2]])
+    tongue = tongue.at[:, ends].add(config.end_inset * (tongue[:, neighbours] - tongue[:, ends]))
     sure, other_sure = jnp.split(confidence, [len(TONGUE_PARTS)], axis=1)
     found = _shows_something(canvases) & (out.tongue_logit > 0)
     return Located(tongue, sure, others, other_sure, found, out.mirror_logit)

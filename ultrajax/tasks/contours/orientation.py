@@ -13,8 +13,8 @@ from ultrajax.io.recording import Recording, Side
 from ultrajax.tasks.contours.locate import locator
 from ultrajax.training.stored import Model, load_model
 
-_DECISIVE = 6.0  # Evidence that no pool outvotes.
-_DOUBTFUL = 1.0
+_DECISIVE = 20.0  # Evidence that no pool outvotes.
+_DOUBTFUL = 4.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Survey:
     """What a few frames of a recording show."""
 
     fan: Fan | None
-    evidence: float  # Log odds that the tip is on the right.
+    evidence: float  # Positive for a tip on the right. A clear scan gives 40 or more.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _decide(recording: Recording, survey: Survey, pool: Sequence[float]) -> Orie
     is_sure = abs(survey.evidence) > _DOUBTFUL
     if recording.tip:
         source = "format" if recording.kind == "ult" and recording.tip == "right" else "given"
-        doubt = f"the tip was taken to be on the {recording.tip} ({source}), but looks {own}; check, and set --tip"
+        doubt = f"the tip was taken as {recording.tip} ({source}), but looks {own}; check, and set --tip"
         return Orientation(survey.fan, recording.tip, source, (doubt,) * (is_sure and own != recording.tip))
     if own != pooled and is_sure:
         tip, source = (own, "model") if abs(survey.evidence) > _DECISIVE else (pooled, "pooled")

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import json
 import math
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -41,6 +42,7 @@ class Study:
     tell: Callable[[str], None]  # Is given each fault and note as it comes.
     rows: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # Of recordings.csv.
     reused: int = 0
+    missing_pictures: int = 0
 
     @property
     def failures(self) -> int:
@@ -48,7 +50,9 @@ class Study:
 
     def run(self, sources: Sequence[Source]) -> None:
         opened = []
-        for source in tqdm.tqdm(sources, "Finding fans", unit="recording", delay=2, leave=False):
+        for source in tqdm.tqdm(
+            sources, "Finding fans", unit="recording", disable=None, delay=2, leave=False
+        ):
             with self._surviving(source):
                 recording = source.open()
                 key = digest(
@@ -61,7 +65,12 @@ class Study:
         _, recordings, stretches, _, surveys = zip(*opened, strict=True)
         with (
             tqdm.tqdm(
-                desc="Tracing", total=sum(map(len, stretches)), unit="frame", delay=2, mininterval=1
+                desc="Tracing",
+                total=sum(map(len, stretches)),
+                unit="frame",
+                disable=None,
+                delay=2,
+                mininterval=1,
             ) as bar,
             self._table("contours.csv", CONTOUR_COLUMNS) as add_contours,
             self._table("landmarks.csv", LANDMARK_COLUMNS) as add_landmarks,
@@ -86,7 +95,7 @@ class Study:
         except (InputError, OSError) as error:
             self.tell(describe(error))
             # The table may be shared, so it does not show where the file is kept.
-            fault = describe(error).replace(str(source.path.parent / "_")[:-1] or "\0", "")
+            fault = describe(error).replace(f"{source.path.parent}{os.sep}", "")
             self.rows.append(_row(source, status="failed", notes=fault))
 
     @contextlib.contextmanager
@@ -139,9 +148,14 @@ class Study:
             {".mp4": overlays.write_video} if self.options.video else {}
         )
         for suffix, write in pictures.items():
-            if not self.out.is_current(name := f"overlays/{recording.name}{suffix}", recipe):
+            if self.out.is_current(name := f"overlays/{recording.name}{suffix}", recipe):
+                continue
+            try:
                 with self.out.write(name, recipe) as path:
                     write(path, recording, orientation.fan, contours)
+            except (InputError, OSError) as error:  # The contours stand without their picture.
+                self.tell(describe(error))
+                self.missing_pictures += 1
 
 
 def _row(source: Source, **cells: Any) -> dict[str, Any]:

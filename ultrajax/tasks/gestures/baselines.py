@@ -42,7 +42,7 @@ def predict(
 
 
 def tuned_svm(features: Float[np.ndarray, "example feature"], labels: np.ndarray) -> svm.SVC:
-    """C and gamma are chosen on the training data. Its folds are stretches, so like neighbours stay together."""
+    """C and gamma are chosen on the training data. Folds are stretches, so neighbours stay together."""
     if np.unique(labels, return_counts=True)[1].min() < 3:
         return svm.SVC(C=10).fit(features, labels)
     gamma = 1 / (features.var(0).sum() + 1e-9)

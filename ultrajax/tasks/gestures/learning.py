@@ -3,7 +3,7 @@
 import dataclasses
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import optax
@@ -170,5 +170,5 @@ def evaluate(model: Model, corpus: Corpus, out: OutputFolder | None) -> Report:
     with out.write("confusion.png") as path:
         plots.confusions(counts, classes).savefig(path)
     with out.write("filters.png") as path:
-        filters(dense.first_filters(model.config, model.arrays["params"])).savefig(path)  # type: ignore[arg-type]
+        filters(dense.first_filters(cast(GestureConfig, model.config), model.arrays["params"])).savefig(path)
     return Report(split, table, ["confusion.png", "filters.png"])

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import json
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import tqdm
@@ -41,11 +42,11 @@ _PUBLISHED = dict(
 def published_networks(config: GestureConfig, scale: float = 1.0) -> dict[str, GestureConfig]:
     """The paper's four networks with the schedules of `config`, and one with no pretraining."""
 
-    def changed(widths: tuple[int, ...], **fields: object) -> GestureConfig:
+    def changed(widths: tuple[int, ...], **fields: Any) -> GestureConfig:
         widths = tuple(max(1, round(scale * width)) for width in widths)
         return dataclasses.replace(
             config, pretraining=dataclasses.replace(config.pretraining, widths=widths, **fields)
-        )  # type: ignore[arg-type]
+        )
 
     skipped = dataclasses.replace(config.pretraining.first, epochs=0)
     networks = {name: changed(widths, joint=joint) for name, (widths, joint) in _NETWORKS.items()}
@@ -99,8 +100,8 @@ class Reproduction:
             plots.confusions(
                 {method: np.sum(each, axis=0) for method, each in counts.items()}, self._classes
             ).savefig(path)
-        split = f"{len(self.rows)} frames in {len(folds)} folds by {unit} ({caveat}), with traces from {self.traces_name}"
-        report = Report(split, table, [figure])
+        split = f"{len(self.rows)} frames in {len(folds)} folds by {unit} ({caveat})"
+        report = Report(f"{split}, with traces from {self.traces_name}", table, [figure])
         report.save(self.out, f"scores_by_{unit}.csv")
         return report
 

@@ -26,7 +26,7 @@ def label_recordings(
     label, classes, failures = Labeller(model), model.facts["classes"], 0
     header = ["recording", "frame", "time_s", "label", *(f"p_{name}" for name in classes)]
     with out.write("gestures.csv") as path, tables.table_writer(path, header) as append:
-        for source in tqdm.tqdm(sources, "Labelling", unit="recording", delay=2):
+        for source in tqdm.tqdm(sources, "Labelling", unit="recording", disable=None, delay=2):
             try:
                 recording = source.open()
                 posteriors = label(recording)
