@@ -73,12 +73,12 @@ QUICK_PAPER_GESTURES = dataclasses.replace(
     pretraining=dataclasses.replace(
         _GESTURES.pretraining,
         first=Schedule(5, 0.001, anneal=True),
-        upper=Schedule(2, 0.002),
+        upper=Schedule(2, 0.001),
         trbm=Schedule(2, 0.001),
         fit_hidden=Schedule(5, 0.003, anneal=True),
     ),
-    head=Schedule(1, 0.002),
-    finetune=Schedule(6, 0.0007, anneal=True),
+    head=Schedule(1, 0.001),
+    finetune=Schedule(6, 0.0015, anneal=True),
 )
 
 CONFIGS: dict[str, Config] = {

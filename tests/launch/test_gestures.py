@@ -10,12 +10,7 @@ import pytest
 from ultrajax.datasets import phantom
 from ultrajax.io.annotations import read_marks, write_textgrid
 
-SMALL = [
-    "--config=tdbn_gestures",
-    "--set=pretraining.widths=64,64",
-    "--set=augment=0",
-    "--set=finetune.rate=0.005",
-]
+CONFIG = "--config=tdbn_gestures"
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +24,7 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def run(data, run_command, tmp_path_factory):
     workdir = tmp_path_factory.mktemp("run")
-    assert run_command("train", *SMALL, f"--data={data}", f"--workdir={workdir}") == 0
+    assert run_command("train", CONFIG, f"--data={data}", f"--workdir={workdir}") == 0
     return workdir
 
 
@@ -49,7 +44,7 @@ def test_shuffled_labels_fall_to_the_majority_rate(data, run_command, tmp_path):
         write_textgrid(
             path, {"phones": [m._replace(label=str(x)) for m, x in zip(marks, labels, strict=True)]}, {}, 3
         )
-    assert run_command("train", *SMALL, f"--data={shuffled}", f"--workdir={tmp_path}/run") == 0
+    assert run_command("train", CONFIG, f"--data={shuffled}", f"--workdir={tmp_path}/run") == 0
     scores = pd.read_csv(tmp_path / "run/scores.csv").set_index("method").labelled_accuracy
     assert scores["model"] < scores["majority class"] + 0.2  # Two standard errors over 25 gestures.
 
@@ -91,19 +86,19 @@ def test_our_textgrids_are_not_labels(run, data, run_command, refusal, tmp_path)
         data / "test/new/speaker00", tmp_path / "new", ignore=shutil.ignore_patterns("*.TextGrid")
     )
     assert run_command("gestures", folder, f"--model={run}", f"--out={folder}") == 0
-    assert "has no labels" in refusal("prepare", SMALL[0], f"--data={folder}")
+    assert "has no labels" in refusal("prepare", CONFIG, f"--data={folder}")
 
 
 def test_classes_and_peaks_are_reported(data, run_command, capsys):
     flags = ["--classes=stop,l", "--class_map=p:stop,t:stop", "--set=labelling.frames=peak"]
-    assert run_command("prepare", SMALL[0], f"--data={data}/test/new", *flags) == 0
+    assert run_command("prepare", CONFIG, f"--data={data}/test/new", *flags) == 0
     printed = capsys.readouterr().out
     assert "l 5, none 10, stop 10" in printed
     assert "15 peak(s) are the middles of intervals" in printed
 
 
 def test_a_class_with_no_frames_lists_the_labels(data, refusal, tmp_path):
-    line = refusal("train", *SMALL, f"--data={data}/test/new", f"--workdir={tmp_path}/run", "--classes=p,ʃ")
+    line = refusal("train", CONFIG, f"--data={data}/test/new", f"--workdir={tmp_path}/run", "--classes=p,ʃ")
     assert "'ʃ' has no training frames" in line
     assert "k (5)" in line
 
@@ -119,7 +114,7 @@ def test_reproduce_gestures_resumes(data, run_command, tmp_path, monkeypatch):
         f"--data={data}/test/new",
         f"--workdir={tmp_path}",
         "--width=0.01",
-        "--frames=120",
+        "--frames=160",
     ]
     assert run_command("reproduce", *arguments) == 0
     table = pd.read_csv(tmp_path / "scores_by_speaker.csv").set_index("method")

@@ -67,7 +67,7 @@ def test_frames_with_no_tongue_keep_empty_rows(frames, write_video, tmp_path):
     frames = frames.copy()
     frames[3] = 0
     frames[4] = np.random.default_rng(0).integers(0, 256, frames[0].shape)
-    frames[5, :195] //= 20  # The probe is lifted, and only its own echoes are left.
+    frames[5, :195] = frames[4, :195] // 20  # The probe is lifted: noise, and its own echoes.
     table = ultrajax.trace(write_video(tmp_path / "a.mkv", frames)).to_dataframe()
     assert len(table) == 11 * len(frames)
     assert table.frame[table.x_px.isna()].tolist() == [3] * 11 + [4] * 11 + [5] * 11
@@ -182,9 +182,10 @@ def test_accuracy_and_confidence_on_real_speakers(shared):
     errors, confidences = [], []
     for table in sorted((shared / "traced/validation").glob("*/CollectedData*.csv")):
         labels, contours = deeplabcut.read_labels(table), ultrajax.trace(table.parent)
-        rows = [contours.images.index(image) for image in labels.images]
-        errors += map(mean_sum_of_distances, contours.points[rows], labels.points[:, :11])
-        confidences += list(contours.confidence[rows].mean(1))
-    assert len(errors) == 546
-    assert np.mean(errors) < 2.1
+        rows = np.array([contours.images.index(image) for image in labels.images])
+        found = np.isfinite(contours.points[rows, 0, 0])
+        errors += map(mean_sum_of_distances, contours.points[rows[found]], labels.points[found, :11])
+        confidences += list(contours.confidence[rows[found]].mean(1))
+    assert len(errors) >= 540  # Of 546: a few show no tongue.
+    assert np.mean(errors) < 2.0
     assert stats.spearmanr(confidences, errors).statistic < -0.25

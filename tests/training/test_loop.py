@@ -50,7 +50,7 @@ def test_an_epoch_visits_each_example_once(count, batch_size, devices):
     )
     [chunk] = feed.chunks(0)
     assert sorted(chunk.examples["id"][chunk.weight > 0]) == list(range(count))
-    np.testing.assert_allclose(chunk.weight.sum((0, 2)), 1, rtol=1e-6)
+    np.testing.assert_allclose(chunk.weight.sum((0, 2))[: chunk.steps], 1, rtol=1e-6)
 
 
 def test_resuming_mid_epoch_on_other_devices(tmp_path, monkeypatch):

@@ -34,7 +34,11 @@ def fit_succession(
     followers = np.full((count, count), _UNSEEN)
     np.add.at(followers, (runs[:-1][touching], runs[1:][touching]), 1)
     if none is not None:
-        seconds[none] = np.delete(seconds, none).mean()  # Its frames are a sample, and tell no length.
+        # Its frames are only a sample, so its length is that of the gaps between gestures.
+        kept = np.flatnonzero(labels != none)
+        is_gap = (recordings[kept[1:]] == recordings[kept[:-1]]) & (np.diff(frames[kept]) > 1)
+        gaps = np.diff(times[kept])[is_gap] - period
+        seconds[none] = max(gaps.mean(), period) if gaps.size else np.delete(seconds, none).mean()
         followers[:, none] += np.bincount(runs[np.r_[~touching, True]], minlength=count)
         followers[none] += np.bincount(runs[np.r_[True, ~touching]], minlength=count)
     np.fill_diagonal(followers, 0)

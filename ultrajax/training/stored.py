@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import shutil
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,9 @@ class Model:
 
     @property
     def digest(self) -> str:
-        return digest(self.config, self.facts, [leaf.tobytes() for leaf in jax.tree.leaves(self.arrays)])
+        return digest(
+            self.config, self.facts, [zlib.crc32(leaf.tobytes()) for leaf in jax.tree.leaves(self.arrays)]
+        )
 
     def save(self, folder: Path) -> None:
         """`model.json` is written last, and marks the model as whole."""

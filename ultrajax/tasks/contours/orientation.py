@@ -78,12 +78,10 @@ def _decide(recording: Recording, survey: Survey, pool: Sequence[float]) -> Orie
         tip, source = (own, "model") if abs(survey.evidence) > _DECISIVE else (pooled, "pooled")
         doubt = f"the tip looks {own}, and its folder disagrees; {tip} was chosen, so check its overlay"
         return Orientation(survey.fan, tip, source, (doubt,))
-    doubts = ("the tip's side is unclear; check the overlay, and set --tip",) * bool(
-        abs(sum(pool)) <= _DOUBTFUL
-    )
-    return Orientation(
-        survey.fan, pooled, "pooled" if len(pool) > 1 else "model", doubts if survey.fan else ()
-    )
+    source = "pooled" if len(pool) > 1 else "model"
+    if survey.fan and not is_sure and abs(sum(pool)) <= _DOUBTFUL:
+        return Orientation(survey.fan, pooled, source, ("the tip's side is unclear; check, and set --tip",))
+    return Orientation(survey.fan, pooled, source)
 
 
 def _side(evidence: float) -> Side:
