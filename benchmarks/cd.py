@@ -24,7 +24,7 @@ from ultrajax.training.steps import CDStep, Optimizer
 SHAPES = [(1096, 1096, 100), (646, 3230, 100), (646, 646, 10), (1096, 1096, 1000)]  # visible, hidden, batch
 RATE = 0.01
 ON_GPU = jax.default_backend() == "gpu"
-EXAMPLES = 200_000 if ON_GPU else 8000
+EXAMPLES = 200_000 if ON_GPU else 6000
 
 
 def ours(data, hidden, batch):

@@ -42,12 +42,10 @@ def cd_gradient(
     chain = jax.vmap(run_chain, in_axes=(0, None, 0, None))(keys, params, hidden, gibbs)
 
     # Both phases as one matrix product: no per-example weight gradient is ever formed.
-    signed = jnp.concatenate([-weight, weight])
     visibles = jnp.concatenate([visible, chain.visible])
-    hiddens = jnp.concatenate([hidden, chain.hidden]) * signed[:, None]
-    gradient = Params(
-        weights=visibles.T @ hiddens, visible_bias=signed @ visibles, hidden_bias=hiddens.sum(0)
-    )
+    hiddens = jnp.concatenate([-weight[:, None] * hidden, weight[:, None] * chain.hidden])
+    visible_change = (weight[:, None] * (chain.visible - visible)).sum(0)
+    gradient = Params(weights=visibles.T @ hiddens, visible_bias=visible_change, hidden_bias=hiddens.sum(0))
     return gradient, weight @ jnp.square(chain.mean - visible).mean(1)
 
 
