@@ -16,9 +16,10 @@ command.text("workdir", "A folder for the simulated data and the runs.", "runs/d
 
 _SMALL = [
     "augment=0",
+    "ridges=0",
     "pretraining.widths=96,96",
     *(f"pretraining.{stage}.epochs=20" for stage in ("first", "upper", "trbm", "fit_hidden")),
-    "finetune.epochs=100",
+    "finetune.epochs=150",
 ]
 
 
