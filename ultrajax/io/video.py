@@ -5,6 +5,7 @@ import dataclasses
 import heapq
 import itertools
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import av
@@ -33,6 +34,7 @@ SUFFIXES = {
     ),
     *(".m2ts", ".flv", ".ogv", ".dv", ".mxf", ".3gp", ".y4m", ".h264", ".mjpeg", ".nut"),
 }
+_BLOCK = 16
 _REORDER = 16  # The most frames by which H.264 may store a picture out of turn.
 
 
@@ -94,6 +96,19 @@ class _Decoder:
     key_packets: Int[np.ndarray, " key"]
 
     def read(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[Frame | None]:
+        """Decodes the next block in a thread while the caller works on this one."""
+        frames = self._frames(wanted)
+
+        def take() -> list[Frame | None]:
+            return list(itertools.islice(frames, _BLOCK))
+
+        with ThreadPoolExecutor(1) as pool:
+            ahead = pool.submit(take)
+            while block := ahead.result():
+                ahead = pool.submit(take)
+                yield from block
+
+    def _frames(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[Frame | None]:
         reformat, (height, width) = VideoReformatter().reformat, self.shape
         with open_media(self.path) as container:
             decoded = _renumber(self._decode(container, self._needed(wanted)))
