@@ -8,6 +8,7 @@ import time
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import jax
@@ -151,7 +152,7 @@ def _advance(progress: Progress, stage: Stage, feed: Feed, losses: np.ndarray) -
 
 def has_plateaued(losses: Sequence[float]) -> bool:
     """AutoTrace's rule: 150 epochs have not lowered the error by a sixth."""
-    return len(losses) > 250 and bool(1.2 * np.mean(losses[-51:]) > np.mean(losses[-201:-150]))
+    return len(losses) > 250 and 1.2 * fmean(losses[-51:]) > fmean(losses[-201:-150])
 
 
 def _divergence(stage: Stage, step: int) -> DivergenceError:
