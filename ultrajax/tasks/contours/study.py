@@ -195,6 +195,6 @@ def _findings(
 
 
 def _worst_first(row: dict[str, Any]) -> tuple[int, float]:
-    return ["failed", "no tongue", "check", "ok"].index(row["status"]), float(
-        np.nan_to_num(row["confidence"] or 0)
-    )
+    confidence = row["confidence"] or 0.0
+    rank = ["failed", "no tongue", "check", "ok"].index(row["status"])
+    return rank, 0.0 if math.isnan(confidence) else confidence
