@@ -34,9 +34,8 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
             path.relative_to(folder).as_posix(): fingerprint(path) for path in self.source_files()
         }
         self.fingerprints |= {"--recordings": fingerprint(table)} if table else {}
-        self.fingerprints["the builder"] = (
-            f"{self.name} {self.VERSION}"  # A run resumes on the same examples only.
-        )
+        # A run must not resume on examples that a later builder makes otherwise.
+        self.fingerprints["the builder"] = f"{self.name} {self.VERSION}"
         # Windows has no array-record. Parquet holds a whole split in memory, so it is the second choice.
         file_format = "array_record" if importlib.util.find_spec("array_record") else "parquet"
         names = [(source.name, source.speaker) for source in self.sources]
