@@ -91,12 +91,13 @@ def test_a_stretch_of_a_raw_file_in_millimetres(raw):
 
 
 def test_a_folder_pools_its_evidence_and_lists_who_disagrees(frames, write_video, run_command, tmp_path):
-    for name, clip in {"a": frames[:8, :, ::-1], "b": frames[8:16, :, ::-1], "c": frames[16:]}.items():
+    left = frames[..., ::-1]
+    for name, clip in {"a": left[:8], "a2": left[:8], "b": left[8:16], "c": frames[16:]}.items():
         write_video(tmp_path / f"{name}.mkv", clip)
     write_video(tmp_path / "blank.mkv", 0 * frames[:3])
     assert run_command("trace", tmp_path, f"--out={tmp_path}/out") == 0
     table = pd.read_csv(tmp_path / "out/recordings.csv").set_index("recording")
-    assert table.status.to_dict() == {"blank": "no tongue", "c": "check", "a": "ok", "b": "ok"}
+    assert table.status.to_dict() == {"blank": "no tongue", "c": "check", "a": "ok", "a2": "ok", "b": "ok"}
     assert table.index[0] == "blank"
     assert table.tip[["a", "b", "blank"]].tolist() == ["left"] * 3
 
