@@ -2,9 +2,11 @@
 
 import contextlib
 import hashlib
+import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import filelock
 
@@ -85,6 +87,19 @@ class OutputFolder:
             # The old entry stays listed, so a kill before the swap leaves a file that we still know.
             with replacing(self._entries(name)) as ledger:
                 ledger.write_text(f"{entry}\n{_content(partial)} {recipe}")
+
+    def result_file(self, key: str, suffix: str) -> Path:
+        """Where a result that spares a rerun its work is kept."""
+        return self.private / "results" / f"{key}{suffix}"
+
+    def kept(self, key: str, compute: Callable[[], Any]) -> Any:
+        """`compute()` as JSON gives it back, computed only if no earlier run has."""
+        file = self.result_file(key, ".json")
+        if not file.exists():
+            text = json.dumps(compute())
+            with replacing(file) as path:
+                path.write_text(text)
+        return json.loads(file.read_text())
 
     def is_current(self, name: str, recipe: str) -> bool:
         return self._entry(name).endswith(f" {recipe}")

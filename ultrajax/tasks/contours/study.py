@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import json
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -104,12 +103,11 @@ class Study:
             yield append
 
     def _survey(self, recording: Recording, key: str) -> Survey:
-        kept = self.out.private / "results" / f"{digest(key, recording.crop)}.json"
-        if not kept.exists():
+        def compute() -> list:
             survey = self.follow.survey(recording)
-            with replacing(kept) as path:
-                path.write_text(json.dumps([survey.fan and survey.fan.outline, survey.evidence]))
-        outline, evidence = json.loads(kept.read_text())
+            return [survey.fan and survey.fan.outline, survey.evidence]
+
+        outline, evidence = self.out.kept(digest(key, recording.crop), compute)
         return Survey(outline and Fan(tuple(map(tuple, outline))), evidence)
 
     def _trace(
@@ -122,7 +120,7 @@ class Study:
         bar: tqdm.tqdm,
     ) -> Contours:
         key = digest(key, orientation.fan, orientation.tip, frames[[0, -1]].tolist())
-        kept = self.out.private / "results" / f"{key}.npz"
+        kept = self.out.result_file(key, ".npz")
         if kept.exists():
             with np.load(kept) as arrays:
                 traced = tracing.Traced(**arrays)

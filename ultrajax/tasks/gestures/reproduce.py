@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +13,7 @@ from sklearn import model_selection
 from ultrajax.analysis.curves import resample
 from ultrajax.configs import GestureConfig
 from ultrajax.errors import InputError
-from ultrajax.io.output import OutputFolder, digest, replacing
+from ultrajax.io.output import OutputFolder, digest
 from ultrajax.plots import gestures as plots
 from ultrajax.tasks.gestures import baselines, learning
 from ultrajax.tasks.gestures.traces import Traces
@@ -117,17 +116,13 @@ class Reproduction:
         self, method: str, train: np.ndarray, test: np.ndarray
     ) -> Int[np.ndarray, "true predicted"]:
         recipe = self.networks.get(method) or (next(iter(self.networks.values())), self.traces_name)
-        kept = (
-            self.out.private
-            / "results"
-            / f"{digest(self.corpus.digest, method, recipe, train.tolist())}.json"
-        )
-        if not kept.exists():
+
+        def compute() -> list:
             truth = learning.class_numbers(self.corpus, self._classes)
-            counts = learning.confusion(truth[test], self._predict(method, truth, train, test), self._classes)
-            with replacing(kept) as path:
-                path.write_text(json.dumps(counts.tolist()))
-        return np.array(json.loads(kept.read_text()))
+            predicted = self._predict(method, truth, train, test)
+            return learning.confusion(truth[test], predicted, self._classes).tolist()
+
+        return np.array(self.out.kept(digest(self.corpus.digest, method, recipe, train.tolist()), compute))
 
     def _predict(self, method: str, truth: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         if config := self.networks.get(method):
