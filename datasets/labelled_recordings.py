@@ -47,7 +47,8 @@ class LabelledRecordings(FolderBuilder):
                 yield from filter(None, [parameter_file(source.path)])
 
     def label_files(self, source: Source) -> list[Path]:
-        path = source.path.with_name(source.path.name + ".") if source.path.is_dir() else source.path
+        # A folder's whole name is its stem, so it is given a suffix to lose.
+        path = Path(f"{source.path}.folder") if source.path.is_dir() else source.path
         return list(filter(None, [beside(path, ".TextGrid")]))
 
     def marks(self, source: Source) -> list[Mark]:
