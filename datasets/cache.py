@@ -13,7 +13,7 @@ import filelock
 import numpy as np
 import tensorflow_datasets as tfds
 
-from ultrajax.errors import InputError
+from ultrajax.errors import InputError, describe
 from ultrajax.io.output import digest, fingerprint
 from ultrajax.io.sources import Source, find_sources
 
@@ -81,7 +81,16 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
             disable_shuffling=True,
         )
 
+    @contextlib.contextmanager
+    def skipping(self, source: Source) -> Iterator[None]:
+        """A bad recording is left out, and the data set keeps why."""
+        try:
+            yield
+        except (InputError, OSError) as error:
+            self.info.metadata["skipped"][source.name] = describe(error).replace(str(source.path), "It")
+
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator]:
+        self.info.metadata["skipped"] = {}
         return {split: self._generate_examples(split) for split in self.splits}
 
     def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -89,7 +98,7 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
         for key, example in enumerate(self.examples(self.splits[split])):
             yield key, example
         if key is None:
-            reasons = [f" {name}: {why}" for name, why in self.info.metadata.get("skipped", {}).items()]
+            reasons = [f" {name}: {why}" for name, why in self.info.metadata["skipped"].items()]
             remedy = reasons[0] if reasons else " Label some, and save the labels."
             raise InputError(f"{self.folder} has no labelled frame for its {split} split.{remedy}")
 

@@ -15,7 +15,7 @@ import tqdm
 from ultrajax.analysis import labelling
 from ultrajax.configs import Labelling
 from ultrajax.datasets.cache import FolderBuilder, tensor
-from ultrajax.errors import InputError, describe
+from ultrajax.errors import InputError
 from ultrajax.io.annotations import Mark, read_marks
 from ultrajax.io.context import in_context, require_times
 from ultrajax.io.recording import beside, spread
@@ -63,7 +63,7 @@ class LabelledRecordings(FolderBuilder):
         return self.options["labelling"]
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator]:
-        self.info.metadata.update(skipped={}, frames=collections.Counter(), missed=0, from_intervals=0)
+        self.info.metadata.update(frames=collections.Counter(), missed=0, from_intervals=0)
         marks = {source.name: self.marks(source) for source in self.sources if self.label_files(source)}
         if not marks:
             raise InputError(f"{self.folder} has no labels. Put NAME.TextGrid beside each recording NAME.")
@@ -86,14 +86,12 @@ class LabelledRecordings(FolderBuilder):
 
     def examples(self, sources: Sequence[Source]) -> Iterator[dict[str, Any]]:
         for source in tqdm.tqdm(sources, "Reading", unit="recording", disable=None, delay=2, leave=False):
-            try:
+            with self.skipping(source):
                 if source.name not in self._marks:
                     raise InputError("It has no labels.")
                 examples = list(self._labelled_frames(source))  # A recording is kept whole or not at all.
                 self.info.metadata["frames"].update(example["label"] for example in examples)
                 yield from examples
-            except (InputError, OSError) as error:
-                self.info.metadata["skipped"][source.name] = describe(error).replace(str(source.path), "It")
 
     def _labelled_frames(self, source: Source) -> Iterator[dict[str, Any]]:
         recording, marks = source.open(), self._marks[source.name]

@@ -123,25 +123,12 @@ def write_traced_frames(folder: Path, speakers: int = 12, frames: int = 20, seed
 
 def write_recordings(folder: Path, speakers: int = 6, utterances: int = 2, seed: int = 0) -> None:
     """One folder per speaker, of .ult files with TextGrids whose intervals are centred on the true peaks."""
-    parameters = {
-        "NumVectors": PROBE.scanlines,
-        "PixPerVector": PROBE.samples,
-        "ZeroOffset": PROBE.offset,
-        "Angle": PROBE.angle,
-        "PixelsPerMm": SAMPLES_PER_MM,
-        "FramesPerSec": FRAME_RATE,
-        "TimeInSecsOfFirstFrame": 0,
-    }
     for index in range(speakers):
         rng = np.random.default_rng([seed, index])
         speaker = Speaker.draw(rng)
         for number in range(utterances):
             utterance, stem = Utterance.draw(rng, speaker), folder / f"speaker{index:02}" / f"{number:03}"
-            stem.parent.mkdir(parents=True, exist_ok=True)
-            np.stack([utterance.scan(rng, time) for time in utterance.times]).tofile(f"{stem}.ult")
-            stem.with_suffix(".param").write_text(
-                "".join(f"{key}={value}\n" for key, value in parameters.items())
-            )
+            _write_ult(stem, rng, utterance, utterance.times, FRAME_RATE)
             marks = [
                 annotations.Mark(peak - _GESTURE_SECONDS, peak + _GESTURE_SECONDS, label)
                 for label, peak in zip(utterance.labels, utterance.peaks.tolist(), strict=True)
@@ -149,3 +136,45 @@ def write_recordings(folder: Path, speakers: int = 6, utterances: int = 2, seed:
             annotations.write_textgrid(
                 stem.with_suffix(".TextGrid"), {"phones": marks}, {}, float(utterance.times[-1])
             )
+
+
+def write_children(
+    folder: Path,
+    children: int = 40,
+    sessions: int = 2,
+    frames: int = 12,
+    seed: int = 0,
+    age_shows: bool = True,
+) -> None:
+    """A corpus in UltraSuite's layout, as `core-simulated`. Without `age_shows`, no image depends on age."""
+    rows = ["speaker_id\tage"]
+    for index in range(children):
+        rng, name = np.random.default_rng([seed, index]), f"{index + 1:02}S"
+        speaker = Speaker.draw(rng)
+        rows.append(f"{name}\t{speaker.age if age_shows else rng.uniform(5, 13):.2f}")
+        for session in range(sessions):
+            utterance, stem = (
+                Utterance.draw(rng, speaker),
+                folder / f"core-simulated/core/{name}/BL{session + 1}/001A",
+            )
+            rate = frames / utterance.times[-1]
+            _write_ult(stem, rng, utterance, np.arange(frames) / rate, rate)
+    (folder / "core-simulated/doc").mkdir(exist_ok=True)
+    (folder / "core-simulated/doc/speakers").write_text("\n".join(rows) + "\n")
+
+
+def _write_ult(
+    stem: Path, rng: np.random.Generator, utterance: Utterance, times: np.ndarray, rate: float
+) -> None:
+    parameters = {
+        "NumVectors": PROBE.scanlines,
+        "PixPerVector": PROBE.samples,
+        "ZeroOffset": PROBE.offset,
+        "Angle": PROBE.angle,
+        "PixelsPerMm": SAMPLES_PER_MM,
+        "FramesPerSec": rate,
+        "TimeInSecsOfFirstFrame": 0,
+    }
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    np.stack([utterance.scan(rng, time) for time in times]).tofile(f"{stem}.ult")
+    stem.with_suffix(".param").write_text("".join(f"{key}={value}\n" for key, value in parameters.items()))

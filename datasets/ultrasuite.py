@@ -82,17 +82,16 @@ class Ultrasuite(LabelledRecordings):
         return sorted(self.folder.glob("core-*/doc/speakers"))
 
     def examples(self, sources: Sequence[Source]) -> Iterator[dict[str, Any]]:
-        children = {}
+        children, sessions = {}, {source.name: source.session for source in sources}
         for table in self._speaker_tables():
-            for where, record in tables.read_records(table, "speaker_id"):
-                cells = {tables.column_key(name): cell for name, cell in record.items()}
+            for where, cells in tables.read_keyed(table, "speaker_id"):
                 about = {
                     "age": tables.parse_number(cells.get("age", ""), where),
                     "sex": cells.get("sex", "").lower(),
                 }
                 children[f"{table.parts[-3].removeprefix('core-')}/{cells['speaker_id']}"] = about
         for example in super().examples(sources):
-            session = "/".join(example["recording"].split("/")[3:-1])
+            session = sessions[example["recording"]]
             yield (
                 example | {"session": session} | children.get(example["speaker"], {"age": np.nan, "sex": ""})
             )

@@ -10,7 +10,8 @@ import platformdirs
 import tqdm
 from absl import flags
 
-from ultrajax.errors import InputError, describe
+from ultrajax.errors import InputError, Terminated, describe
+from ultrajax.launch import cluster
 
 
 class Command:
@@ -59,7 +60,11 @@ class Command:
             return self._main() or 0
         except (InputError, OSError) as error:
             tell(describe(error))
+            cluster.abandon()
             return 1
+        except Terminated:
+            tell("Saved and stopped on SIGTERM. Run the same command to go on.")
+            return 143
         except KeyboardInterrupt:
             tell("Interrupted. Run the same command to go on.")
             return 130
@@ -83,6 +88,7 @@ class Command:
         logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax and TFDS narrate their work.
         jax.config.update("jax_compilation_cache_dir", str(self.cache_dir / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        cluster.join(self.flags)
 
 
 def tell(message: str) -> None:

@@ -21,6 +21,11 @@ _SMALL = [
     *(f"pretraining.{stage}.epochs=20" for stage in ("first", "upper", "trbm", "fit_hidden")),
     "finetune.epochs=150",
 ]
+_RUNS = {
+    "tdbn_contours": ("traced", _SMALL),
+    "tdbn_gestures": ("recordings", _SMALL),
+    "age_cnn": ("children", ["canvas=32,104", "finetune.epochs=20"]),
+}
 
 
 @command.main
@@ -41,9 +46,10 @@ def main() -> None:
             path.write_text(warning + "\n")
         phantom.write_traced_frames(workdir / "traced", speakers=30, frames=20)
         phantom.write_recordings(workdir / "recordings", speakers=12, utterances=1)
-        for name, data in (("tdbn_contours", "traced"), ("tdbn_gestures", "recordings")):
+        phantom.write_children(workdir / "children", children=40, sessions=1, frames=6)
+        for name, (data, settings) in _RUNS.items():
             print(f"\n{name}, on simulated data:")
-            runs.train(command, configs.override(CONFIGS[name], _SMALL), workdir / data, workdir / name)
+            runs.train(command, configs.override(CONFIGS[name], settings), workdir / data, workdir / name)
 
 
 if __name__ == "__main__":

@@ -18,15 +18,17 @@ inputs.add_flags(command, ["tip", "crop", "fps", "time_offset"])
 @command.main
 def main() -> int:
     from ultrajax.io.output import OutputFolder
+    from ultrajax.tasks.batch import Batch
     from ultrajax.tasks.gestures.study import label_recordings
     from ultrajax.training.stored import load_model
 
-    sources, model = inputs.find(command), load_model(command.flags.model)
+    sources, model, batch = inputs.find(command), load_model(command.flags.model), Batch(tell)
     with OutputFolder(Path(command.flags.out)).claim(["gestures.csv"]) as out:
-        failures = label_recordings(model, sources, out, tell)
-    print(f"Labelled {len(sources) - failures} of {len(sources)} recording(s): {out.path / 'gestures.csv'}")
-    print("Each has a NAME.gestures.TextGrid to open in Praat, and a NAME.gestures.png.")
-    return int(failures > 0)
+        label_recordings(model, sources, out, batch)
+    if batch.done:
+        print(f"Labelled {batch.done} of {len(sources)} recording(s): {out.path / 'gestures.csv'}")
+        print("Each has a NAME.gestures.TextGrid to open in Praat, and a NAME.gestures.png.")
+    return int(bool(batch.faults))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ GROUPS = {
     "Use a model": {
         "trace": "tongue contours from recordings",
         "gestures": "gestures and their timing, as TextGrids",
+        "age": "an estimate of age from raw scanlines",
     },
     "Train a model": {
         "demo": "everything, small, on simulated data",
@@ -18,7 +19,7 @@ GROUPS = {
         "finetune": "go on from there",
         "train": "every stage, then evaluation",
         "evaluate": "scores beside baselines, and figures",
-        "reproduce": "Berry & Fasel's tables and figures",
+        "reproduce": "a paper's tables and figures",
     },
 }
 

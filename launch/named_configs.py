@@ -3,10 +3,12 @@
 import dataclasses
 
 from ultrajax.configs import (
+    AgeConfig,
     Config,
     GestureConfig,
     Labelling,
     Pretraining,
+    Sampling,
     Schedule,
     TDBNContours,
     TracerConfig,
@@ -114,4 +116,15 @@ CONFIGS: dict[str, Config] = {
     "tdbn_gestures_paper": _PAPER_GESTURES,
     "dbn_gestures": _untranslated(_GESTURES),
     "dbn_gestures_paper": _untranslated(_PAPER_GESTURES),
+    "age_cnn": AgeConfig(
+        sampling=Sampling(at_least=32),
+        patience=10,
+        z_score=True,
+        probe_rotation=5,
+        noise=0.02,
+        finetune=Schedule(100, 0.001, batch_size=32),
+    ),
+    "age_cnn_paper": AgeConfig(
+        split="frame", rotation=5, finetune=Schedule(100, 0.001, batch_size=128, optimizer="rmsprop")
+    ),
 }

@@ -1,9 +1,11 @@
-"""Berry & Fasel's comparisons, on your data. The same command goes on from what is finished.
+"""A paper's comparisons, on your data. The same command goes on from what is finished.
 
 ultrajax reproduce gestures --data=DIR --workdir=RUN   five networks and two SVMs, in five folds of two kinds
 ultrajax reproduce contours --data=DIR --workdir=RUN   the three tracers on one holdout, and Fig. 3
+ultrajax reproduce age --data=DIR --workdir=RUN        nine augmentations, split by frame and by child
 """
 
+import dataclasses
 import sys
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from ultrajax.launch import runs
 from ultrajax.launch.command import Command
 from ultrajax.launch.named_configs import CONFIGS, QUICK_PAPER_GESTURES
 
-command = Command(__doc__, inputs="Name gestures or contours.")
+command = Command(__doc__, inputs="Name gestures, contours or age.")
 runs.add_data_flags(command)
 runs.add_run_flags(command)
 runs.add_config_flags(command, required=False)
@@ -37,6 +39,7 @@ def _gestures(data: Path, workdir: Path) -> None:
 
     from ultrajax.io.output import OutputFolder
     from ultrajax.tasks.gestures import learning, reproduce, traces
+    from ultrajax.training.devices import first_devices
     from ultrajax.training.loop import Trainer
 
     config = runs.chosen_config(command, QUICK_PAPER_GESTURES)
@@ -47,7 +50,10 @@ def _gestures(data: Path, workdir: Path) -> None:
     table = command.path("traces")
     examples = runs.load_examples(command, config, data)
     name, curves = traces.from_table(table) if table else traces.from_tracer(examples.sources)
-    corpus, trainer = learning.gather(config, examples), Trainer(config.seed, devices=command.flags.devices)
+    corpus, trainer = (
+        learning.gather(config, examples),
+        Trainer(config.seed, devices=first_devices(command.flags.devices)),
+    )
     rows = np.sort(np.random.default_rng(config.seed).permutation(len(examples))[: command.flags.frames])
     networks = reproduce.published_networks(config, command.flags.width)
     with OutputFolder(workdir).claim() as out:
@@ -73,11 +79,34 @@ def _contours(data: Path, workdir: Path) -> None:
         runs.show(reproduce.compare({name: workdir / name for name in names}, examples, out), workdir)
 
 
+def _age(data: Path, workdir: Path) -> None:
+    from ultrajax.io.output import OutputFolder
+    from ultrajax.tasks.age import learning, reproduce
+    from ultrajax.training.devices import first_devices
+
+    config = runs.chosen_config(command, CONFIGS["age_cnn_paper"])
+    if not (isinstance(config, configs.AgeConfig) and config.holdout and config.finetune.epochs):
+        raise InputError("This needs an age config, some --epochs and a --holdout. Leave those flags out.")
+    present = [
+        name for name in reproduce.CORPORA if (data / f"core-{name}").is_dir() or data.name == f"core-{name}"
+    ]
+    devices = first_devices(command.flags.devices)
+    for name in present if present and not config.sampling.corpus else [config.sampling.corpus]:
+        own = dataclasses.replace(config, sampling=dataclasses.replace(config.sampling, corpus=name))
+        corpus = learning.gather(own, runs.load_examples(command, own, data))
+        with OutputFolder(workdir).claim() as out:
+            for report in reproduce.Reproduction(own, corpus, devices, out).run():
+                runs.show(report, workdir)
+    print("The published figures are MSE in years², though the paper's abstract calls them MAE.")
+
+
 @command.main
 def main() -> None:
-    job = {"gestures": _gestures, "contours": _contours}.get(what := " ".join(map(str, command.inputs)))
+    job = {"gestures": _gestures, "contours": _contours, "age": _age}.get(
+        what := " ".join(map(str, command.inputs))
+    )
     if job is None:
-        raise InputError(f"'{what}' cannot be reproduced. Name gestures or contours.")
+        raise InputError(f"'{what}' cannot be reproduced. Name gestures, contours or age.")
     job(Path(command.flags.data), Path(command.flags.workdir))
 
 

@@ -8,6 +8,7 @@ from absl import flags
 
 from ultrajax import configs
 from ultrajax.errors import InputError
+from ultrajax.launch import cluster
 from ultrajax.launch.command import Command, tell
 from ultrajax.launch.named_configs import CONFIGS
 
@@ -57,6 +58,7 @@ def add_training_flags(command: Command, required: bool = True) -> None:
     add_data_flags(command, required)
     add_run_flags(command)
     command.text("init", "A finished run, or 'pretrained', whose weights to start from.")
+    cluster.add_flags(command.flags)
 
 
 def chosen_config(command: Command, default: configs.Config | None = None) -> configs.Config:
@@ -77,12 +79,16 @@ def as_flagged(command: Command, config: configs.Config) -> configs.Config:
 def load_examples(
     command: Command, config: configs.Config, data: Path, table: Path | None = None
 ) -> "Examples":
+    from ultrajax.datasets.aged_scanlines import AgedScanlines
     from ultrajax.datasets.labelled_recordings import LabelledRecordings
     from ultrajax.datasets.traced_frames import TracedFrames
     from ultrajax.datasets.ultrasuite import Ultrasuite
 
     builders: dict[str, Any] = {"traced_frames": TracedFrames}
-    options = {}
+    options: dict[str, Any] = {}
+    if isinstance(config, configs.AgeConfig):
+        builders = {"ultrasuite": AgedScanlines}
+        options = {"sampling": config.sampling, "canvas": config.canvas}
     if isinstance(config, configs.GestureConfig):
         builders = {"labelled_recordings": LabelledRecordings, "ultrasuite": Ultrasuite}
         options = {"labelling": config.labelling, "canvas": config.canvas, "context_ms": config.context_ms}
@@ -95,6 +101,11 @@ def load_examples(
     ).load()
     if isinstance(config, configs.GestureConfig):
         _describe_labels(examples.facts, config.labelling)
+    if shared := examples.facts.get("shared_ids"):
+        tell(
+            f"{len(shared)} ID(s), such as {shared[0]}, are in two corpora, and count as different children."
+        )
+    _describe_skipped(examples.facts.get("skipped", {}))
     return examples
 
 
@@ -104,8 +115,11 @@ def _describe_labels(facts: Any, labelling: configs.Labelling) -> None:
         print(f"{facts['from_intervals']} peak(s) are the middles of intervals, and were not marked by hand.")
     if facts["missed"]:
         tell(f"{facts['missed']} label(s) lie more than a frame period from any frame, and have none.")
+
+
+def _describe_skipped(skipped: dict[str, str]) -> None:
     by_reason = collections.defaultdict(list)
-    for name, reason in facts["skipped"].items():
+    for name, reason in skipped.items():
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
         tell(f"Skipped {', '.join(names[:3])}{f' and {len(names) - 3} more' * (len(names) > 3)}: {reason}")
@@ -133,7 +147,7 @@ def train(
     run = Run(config, data, examples.fingerprints, init, table)
     if report := experiment.train(run, examples, workdir, given.get("devices"), finetune):
         show(report, workdir)
-    else:
+    elif not finetune:
         print(f"Pretrained. Next: ultrajax finetune --workdir={workdir}")
     return report
 

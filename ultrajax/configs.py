@@ -21,7 +21,7 @@ class Schedule:
     epochs: Count
     rate: Amount
     batch_size: Size = 100  # Over all devices.
-    optimizer: Literal["sgd", "momentum", "adam", "muon"] = "adam"
+    optimizer: Literal["sgd", "momentum", "rmsprop", "adam", "muon"] = "adam"
     weight_decay: Amount = 0.0
     anneal: bool = False  # Warm up, then lower the rate in a straight line to zero.
     stop_on_plateau: bool = False  # AutoTrace's stopping rule, which acts after epoch 250.
@@ -115,8 +115,37 @@ class GestureConfig(DenseConfig):
     head: Schedule  # The class layer alone, before fine-tuning.
 
 
+@dataclasses.dataclass(frozen=True)
+class Sampling:
+    """Which frames an age model learns from."""
+
+    corpus: str = ""  # Of UltraSuite, such as "uxtd". By default, all that are present.
+    every: Size = 150  # One frame in this many is kept,
+    at_least: Count = 0  # or more where that would leave a child fewer than these.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AgeConfig(Config):
+    dataset: str = "ultrasuite"
+    canvas: tuple[Size, Size] = (63, 412)  # Scanlines and samples.
+    sampling: Sampling = Sampling()
+    split: Literal["child", "frame"] = "child"
+    patience: Count = 0  # If set, training ends this many epochs after its best on validation children.
+    z_score: bool = False  # Whether the network gives z-scored ages, or years.
+    augment: Amount = 1.0  # Multiplies the next three, each of which is a maximum.
+    rotation: Amount = 0.0  # Of the array of scanlines, in degrees.
+    probe_rotation: Amount = 0.0  # About the fan's apex, in degrees.
+    noise: Amount = 0.0  # Its deviation, where white is 1.
+
+    def __post_init__(self) -> None:
+        if min(self.canvas) < 10:
+            raise ValueError("the canvas's sides must be 10 or more")
+        if self.patience and self.split == "frame":
+            raise ValueError("a split by frame has no validation children, so patience must be 0")
+
+
 _KINDS: dict[str, type[Config]] = {
-    kind.__name__: kind for kind in (TDBNContours, TracerConfig, GestureConfig)
+    kind.__name__: kind for kind in (TDBNContours, TracerConfig, GestureConfig, AgeConfig)
 }
 
 

@@ -1,8 +1,16 @@
-"""The one kind of error that a user can mend."""
+"""The errors that commands report in one line."""
 
 
 class InputError(ValueError):
     """Says in one line what is at fault and what to do. Commands print it without a traceback."""
+
+
+class DivergenceError(InputError):
+    """Training left the range of sensible numbers."""
+
+
+class Terminated(KeyboardInterrupt):
+    """Training has saved a checkpoint and stopped, because of SIGTERM."""
 
 
 def describe(error: InputError | OSError) -> str:

@@ -7,16 +7,21 @@ import pytest
 
 from ultrajax import rbm
 from ultrajax.configs import Schedule
+from ultrajax.errors import DivergenceError
 from ultrajax.training import batches, loop
-from ultrajax.training.loop import DivergenceError, Stage, Trainer
+from ultrajax.training.devices import first_devices
+from ultrajax.training.journal import read_metrics
+from ultrajax.training.loop import Stage, Trainer
 from ultrajax.training.steps import CDStep, GradientStep, Optimizer
 
 DATA = {"visible": (np.random.default_rng(0).random((53, 12)) < 0.4).astype(np.float32)}
 STAGE = Stage("rbm", CDStep(rbm.Gibbs(), Optimizer("momentum")), Schedule(8, 0.05, batch_size=7))
 
 
-def fit(stage=STAGE, **options):
-    return Trainer(**options).fit(stage, rbm.init_params(rbm.fast_key(0), 12, 5), DATA)["weights"]
+def fit(stage=STAGE, devices=None, **options):
+    return Trainer(devices=first_devices(devices), **options).fit(
+        stage, rbm.init_params(rbm.fast_key(0), 12, 5), DATA
+    )["weights"]
 
 
 def squared_distance(params, batch, frozen):
@@ -82,6 +87,23 @@ def test_divergence_names_the_cause_and_keeps_a_good_checkpoint(tmp_path):
         fit(stage, workdir=tmp_path, checkpoint_seconds=0)
     [kept] = (tmp_path / "checkpoints/wild").iterdir()
     assert f"step {int(kept.name) + 1}." in str(caught.value)
+
+
+def test_early_stopping_gives_the_best_epoch_also_after_a_restart(tmp_path):
+    losses, seen = [3.0, 1.0, 2.0, 1.5, 0.0], []
+
+    def validate(params):
+        if len(seen) == 3 and not (tmp_path / "stopped").exists():
+            (tmp_path / "stopped").touch()
+            raise KeyboardInterrupt
+        seen.append(params["weights"])
+        return losses[len(seen) - 1]
+
+    stage = dataclasses.replace(STAGE, validate=validate, patience=2)
+    with pytest.raises(KeyboardInterrupt):
+        fit(stage, workdir=tmp_path, checkpoint_seconds=0)
+    np.testing.assert_array_equal(fit(stage, workdir=tmp_path), seen[1])
+    assert [row["validation"] for row in read_metrics(tmp_path)] == losses[:4]
 
 
 def test_plateau_rule():

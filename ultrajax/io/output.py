@@ -1,16 +1,19 @@
 """Writes files whole or not at all, and never over a file that is the user's."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 
 from ultrajax.errors import InputError
+from ultrajax.io import tables
 
 _LEDGER = ".ultrajax"
 _WHOLLY_HASHED_BYTES = 2 << 20
@@ -88,6 +91,17 @@ class OutputFolder:
             with replacing(self._entries(name)) as ledger:
                 ledger.write_text(f"{entry}\n{_content(partial)} {recipe}")
 
+    @contextlib.contextmanager
+    def table(self, name: str, header: Sequence[str]) -> Iterator[Callable[[tables.Columns], None]]:
+        """Yields a function that appends rows. If it is never called, an earlier table stays as it is."""
+        with contextlib.ExitStack() as stack:
+
+            @functools.cache
+            def begin() -> Callable[[tables.Columns], None]:
+                return stack.enter_context(tables.table_writer(stack.enter_context(self.write(name)), header))
+
+            yield lambda columns: begin()(columns)
+
     def result_file(self, key: str, suffix: str) -> Path:
         """Where a result that spares a rerun its work is kept."""
         return self.private / "results" / f"{key}{suffix}"
@@ -100,6 +114,16 @@ class OutputFolder:
             with replacing(file) as path:
                 path.write_text(text)
         return json.loads(file.read_text())
+
+    def kept_arrays(self, key: str, compute: Callable[[], Mapping[str, Any]]) -> dict[str, np.ndarray]:
+        """Like `kept`, for arrays."""
+        file = self.result_file(key, ".npz")
+        if not file.exists():
+            arrays = compute()
+            with replacing(file) as path:
+                np.savez(path, **arrays)
+        with np.load(file) as stored:
+            return dict(stored)
 
     def is_current(self, name: str, recipe: str) -> bool:
         return self._entry(name).endswith(f" {recipe}")

@@ -29,6 +29,28 @@ class Source:
     stills: tuple[Path, ...] = ()
     settings: Settings = dataclasses.field(default_factory=Settings)
 
+    @property
+    def corpus(self) -> str:
+        """Of UltraSuite or TaL, if it is in one."""
+        return self.speaker.rpartition("/")[0]
+
+    @property
+    def session(self) -> str:
+        """The folders between the speaker's and the recording."""
+        folders, own = self.path.absolute().parent.parts[::-1], self.speaker.rpartition("/")[2]
+        return "/".join(reversed(folders[: folders.index(own)])) if own in folders else ""
+
+    @property
+    def is_raw(self) -> bool:
+        return self.path.suffix.lower() == ".ult"
+
+    def open_raw(self) -> ult.Scanlines:
+        if not self.is_raw:
+            raise InputError(
+                f"{self.path} is a picture of a fan, and raw scanlines are needed. Export it as .ult."
+            )
+        return dataclasses.replace(ult.read_scanlines(self.path), mirrored=self.settings.tip == "left")
+
     def open(self) -> Recording:
         recording, settings = self._read(), self.settings
         height, width = recording.shape
@@ -48,7 +70,7 @@ class Source:
     def _read(self) -> Recording:
         if self.stills:
             return images.read_images(self.path, self.stills, self.settings.fps)
-        if self.path.suffix.lower() == ".ult":
+        if self.is_raw:
             return ult.read_ult(self.path, self.settings.samples_per_mm)
         if _is_dicom(self.path):
             from ultrajax.io import dicom  # pydicom is slow to import, and seldom needed.

@@ -15,6 +15,7 @@ from ultrajax.errors import InputError
 Row = tuple[int, list[str]]  # The line number, and the cells.
 Columns = Mapping[str, np.ndarray]
 
+_HEAD_CHARACTERS = 20_000
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "*"}
 _FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)  # A lone sign is text to a spreadsheet, and @ is a phone.
 
@@ -65,6 +66,18 @@ def read_records(path: Path, heading: str) -> Iterator[tuple[str, dict[str, str]
             raise InputError(f"{where} has more cells than the header. Put quotes round cells with commas.")
         cells += [""] * (len(header) - len(cells))
         yield where, {name: cell for name, cell in zip(header, cells, strict=False) if name}
+
+
+def read_keyed(path: Path, heading: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Like `read_records`, with each heading as its `column_key`."""
+    for where, record in read_records(path, heading):
+        yield where, {column_key(name): cell for name, cell in record.items()}
+
+
+def mentions(path: Path, heading: str) -> bool:
+    """Whether a file's start holds this heading, in any encoding that a spreadsheet uses."""
+    with path.open(encoding="latin-1") as file:
+        return heading in column_key(file.read(_HEAD_CHARACTERS).replace("\0", ""))
 
 
 def is_missing(cell: str) -> bool:

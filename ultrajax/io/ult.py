@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float, UInt8
+from PIL import Image
 from scipy import sparse
 
 from ultrajax.errors import InputError
@@ -58,6 +59,16 @@ class Probe:
         """Scan conversion."""
         return (_conversion(self)[0] @ scanlines.ravel() + 0.5).astype(np.uint8).reshape(self.shape)
 
+    def draw_scaled(self, values: Float[np.ndarray, "scanline sample"]) -> Frame:
+        """With the highest value as white."""
+        return self.draw(values * (255 / (values.max() or 1)))
+
+    def resampled(self, shape: tuple[int, int]) -> "Probe":
+        """The same fan in another number of scanlines and samples."""
+        return Probe(
+            *shape, self.offset * shape[1] / self.samples, self.angle * (self.scanlines - 1) / (shape[0] - 1)
+        )
+
 
 @functools.lru_cache(maxsize=8)
 def _conversion(probe: Probe) -> tuple[sparse.csr_array, Fan]:
@@ -85,6 +96,7 @@ class Scanlines:
     probe: Probe
     times: Float[np.ndarray, " frame"]
     samples_per_mm: float | None
+    mirrored: bool = False  # Whether the probe was held the other way round.
 
     def read(self, frames: np.ndarray) -> Iterator[UInt8[np.ndarray, "scanline sample"]]:
         shape = self.probe.scanlines, self.probe.samples
@@ -92,6 +104,14 @@ class Scanlines:
             for frame in frames:
                 # One map per frame: a map of the whole file would stay in memory as it was read.
                 yield np.memmap(file, np.uint8, "r", int(frame) * shape[0] * shape[1], shape)
+
+    def read_resampled(
+        self, frames: np.ndarray, shape: tuple[int, int]
+    ) -> Iterator[UInt8[np.ndarray, "line sample"]]:
+        """In this shape, with the front of the mouth last."""
+        for frame in self.read(frames):
+            image = Image.fromarray(frame[::-1] if self.mirrored else frame)
+            yield np.asarray(image.resize(shape[::-1], Image.Resampling.BILINEAR))
 
 
 def parameter_file(path: Path) -> Path | None:

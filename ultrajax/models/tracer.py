@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from ultrajax.models.folded import fold
+
 STRIDE = 4  # Canvas pixels per heat-map cell.
 
 
@@ -21,7 +23,7 @@ class Landmarks(NamedTuple):
 class Tracer(nn.Module):
     """Landmarks from frames in [0, 1] whose sides are multiples of `STRIDE * 2 ** (len(widths) - 1)`.
 
-    XLA's CPU convolutions reach the matrix-product rate only from 32 channels, so the stem goes
+    XLA's CPU convolutions reach the matrix-product rate only from 32 channels, so the stem folds pixels
     straight to that width. There are no batch statistics: a frame's result is its own.
     """
 
@@ -32,7 +34,8 @@ class Tracer(nn.Module):
     def __call__(self, frames: Float[Array, "batch height width"]) -> Landmarks:
         centred = frames - frames.mean((1, 2), keepdims=True)
         x = centred / (frames.std((1, 2), keepdims=True) + 0.02)
-        x = nn.Conv(self.widths[0], (2, 2), padding="VALID", name="stem")(_fold(x))
+        x = jnp.pad(x, ((0, 0), (STRIDE // 2,) * 2, (STRIDE // 2,) * 2))  # Centres the 2 x 2 kernel.
+        x = nn.Conv(self.widths[0], (2, 2), padding="VALID", name="stem")(fold(x[..., None], STRIDE))
         skips = []
         for level, width in enumerate(self.widths):
             if level:
@@ -61,11 +64,3 @@ class Tracer(nn.Module):
 def _conv(x: Array, width: int, gain: float = 2.0) -> Array:
     start = nn.initializers.variance_scaling(gain, "fan_in", "normal")
     return nn.Conv(width, (3, 3), kernel_init=start)(nn.relu(x))
-
-
-def _fold(x: Float[Array, "batch height width"]) -> Float[Array, "batch rows columns pixel"]:
-    """Blocks of pixels as channels, offset by half a block so that a 2 x 2 kernel is centred."""
-    x = jnp.pad(x, ((0, 0), (STRIDE // 2,) * 2, (STRIDE // 2,) * 2))
-    batch, height, width = x.shape
-    blocks = x.reshape(batch, height // STRIDE, STRIDE, width // STRIDE, STRIDE)
-    return blocks.swapaxes(2, 3).reshape(batch, height // STRIDE, width // STRIDE, -1)

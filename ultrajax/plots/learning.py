@@ -77,6 +77,11 @@ def losses(metrics: Sequence[Mapping[str, Any]]) -> Figure:
     for ax, stage in zip(axes, stages, strict=True):
         rows = [row for row in metrics if row["stage"] == stage]
         ax.plot([row["epoch"] for row in rows], [row["loss"] for row in rows], ".-", markersize=2)
+        if "validation" in rows[0]:
+            ax.semilogy(
+                [row["epoch"] for row in rows], [row["validation"] for row in rows], ".-", markersize=2
+            )
+            ax.legend(["training", "validation"], frameon=False)
         ax.set(title=stage, xlabel="epoch")
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     return figure

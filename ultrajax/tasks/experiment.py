@@ -1,5 +1,6 @@
 """A run from start to finish, whatever its task."""
 
+import contextlib
 import dataclasses
 from pathlib import Path
 from typing import Any
@@ -8,49 +9,67 @@ from ultrajax import configs
 from ultrajax.errors import InputError
 from ultrajax.io.output import OutputFolder
 from ultrajax.plots import learning as plots
+from ultrajax.tasks.age import learning as age
 from ultrajax.tasks.contours import learning as contours
 from ultrajax.tasks.gestures import learning as gestures
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.splits import Corpus, Examples
-from ultrajax.training.devices import first_devices
+from ultrajax.training.devices import first_devices, is_first_host, wait_for_all_hosts
 from ultrajax.training.journal import read_metrics
 from ultrajax.training.loop import Trainer
 from ultrajax.training.run import Run
 from ultrajax.training.stored import Model, load_model
 
+# What weights depend on. Other settings may differ from those of the --init model.
+_ARCHITECTURE = (
+    "kind",
+    "canvas",
+    "widths",
+    "pool",
+    "ridges",
+    "context_ms",
+    "z_score",
+    "label",
+    "pretraining",
+)
+
 
 def _task(config: configs.Config) -> Any:
     """A module with `gather`, `check`, `pretrain`, `finetune`, `fit_baselines` and `evaluate`."""
-    return gestures if isinstance(config, configs.GestureConfig) else contours
+    return {configs.GestureConfig: gestures, configs.AgeConfig: age}.get(type(config), contours)
 
 
 def train(
     run: Run, examples: Examples, workdir: Path, devices: int | None, finetune: bool = True
 ) -> Report | None:
-    """Runs the stages that `workdir` lacks, then evaluates. Without `finetune` it stops after pretraining."""
+    """Runs the stages that `workdir` lacks, then evaluates. Without `finetune` it stops after pretraining.
+
+    Of several hosts, the first alone writes tables and has a report.
+    """
     config, task = run.config, _task(run.config)
-    trainer = Trainer(config.seed, workdir, len(first_devices(devices)), show_progress=True)
+    trainer = Trainer(config.seed, workdir, first_devices(devices), show_progress=True)
     start = _starting_arrays(config, run.init) if run.init else None
     corpus = task.gather(config, examples)
     rows = corpus.split(config.holdout, config.seed).train
     task.check(config, corpus, rows)
-    with OutputFolder(workdir).claim() as out:
-        run.begin(workdir)
+    with OutputFolder(workdir).claim() if is_first_host() else contextlib.nullcontext() as out:
+        if out:
+            run.begin(workdir)
+        wait_for_all_hosts("the run has begun")
         arrays = start or task.pretrain(config, corpus, rows, trainer)
         if not finetune:
             return None
         model = task.finetune(config, corpus, rows, trainer, arrays)
         model.arrays["baselines"] = task.fit_baselines(model, corpus, rows)
         model.save(workdir / "model")
-        return _evaluate(model, corpus, out, workdir)
+        return _evaluate(model, corpus, out, workdir) if out else None
 
 
 def _starting_arrays(config: configs.Config, init: str) -> dict[str, Any]:
     model = load_model(init)
-    free = ("finetune.", "head.", "labelling.", "seed", "holdout", "augment", "rare", "end_inset", "dataset")
     theirs = dict(configs.flatten(configs.to_json(model.config)))
     for name, value in configs.flatten(configs.to_json(config)):
-        if value != theirs.get(name) and not name.startswith(free):
+        if value != theirs.get(name) and name.partition(".")[0] in _ARCHITECTURE:
             raise InputError(
                 f"{init} has {name} {theirs.get(name)}, not {value}. Give --init a model of this config."
             )

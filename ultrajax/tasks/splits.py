@@ -51,6 +51,7 @@ class Corpus:
     digest: str
     facts: Mapping[str, Any]
     sources: Mapping[str, Source]  # By recording.
+    by_frame: bool = False  # Splits at random, as papers do, so that speakers are on both sides.
 
     @classmethod
     def gather(cls, examples: Examples, convert: Callable[[dict[str, Any]], Arrays]) -> "Corpus":
@@ -72,6 +73,9 @@ class Corpus:
         """By the data's own splits, else by speaker, else by recording."""
         if not holdout:
             return _split(np.zeros(len(self.speakers), bool), "no held-out data")
+        if self.by_frame:
+            places = np.random.default_rng(seed).permutation(len(self.speakers))
+            return _split(places < holdout * len(places), f"a random {holdout:.0%} of the frames")
         if name := self._own_test_split:
             return Split(np.flatnonzero(self.splits == "train"), np.flatnonzero(self.splits == name), name)
         unit, groups = self.groups

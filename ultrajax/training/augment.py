@@ -66,6 +66,29 @@ def remove_tongue(key: PRNGKeyArray, frame: Frame) -> Frame:
     return jnp.clip(noise + frame * jax.nn.sigmoid(40 * (nearness - 0.78 - 0.4 * reach)), 0, 1)
 
 
+def rotate(key: PRNGKeyArray, frame: Frame, radians: float) -> Frame:
+    """Turns the array about its centre, by at most this much. Edges are drawn out into the corners."""
+    angle = jax.random.uniform(key, minval=-radians, maxval=radians)
+    middle_row, middle_column = ((side - 1) / 2 for side in frame.shape)
+    y, x = jnp.arange(frame.shape[0])[:, None] - middle_row, jnp.arange(frame.shape[1]) - middle_column
+    cos, sin = jnp.cos(angle), jnp.sin(angle)
+    sources = [middle_row + cos * y + sin * x, middle_column - sin * y + cos * x]
+    return map_coordinates(frame, sources, order=1, mode="nearest")
+
+
+def turn_probe(key: PRNGKeyArray, frame: Frame, scanlines: float | Array) -> Frame:
+    """Shifts raw scanlines (the rows) by at most this many, as turning the probe about its apex does."""
+    rows = jnp.arange(len(frame))
+    sources = (rows + jax.random.uniform(key, minval=-scanlines, maxval=scanlines)).clip(0, len(frame) - 1)
+    return jnp.maximum(1 - jnp.abs(sources[:, None] - rows), 0) @ frame
+
+
+def add_noise(key: PRNGKeyArray, frame: Frame, deviation: float) -> Frame:
+    """Gaussian noise of at most this deviation."""
+    level_key, noise_key = jax.random.split(key)
+    return frame + jax.random.uniform(level_key, maxval=deviation) * jax.random.normal(noise_key, frame.shape)
+
+
 def _smooth_noise(key: PRNGKeyArray, shape: tuple[int, ...], grid: tuple[int, int]) -> Frame:
     return jax.image.resize(jax.random.normal(key, grid), shape, "linear")
 

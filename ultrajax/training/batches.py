@@ -50,6 +50,7 @@ class Feed:
     seed: int
     devices: int
     many_steps: bool
+    own: slice = dataclasses.field(default_factory=lambda: slice(None))  # The devices that this host feeds.
 
     @property
     def steps_per_epoch(self) -> int:
@@ -81,7 +82,7 @@ class Feed:
         )
         grid = np.pad(grid, ((0, 0), (0, -batch_size % self.devices)), constant_values=-1)
         weight = (grid >= 0) / np.maximum((grid >= 0).sum(1, keepdims=True), 1)
-        grid, weight = (a.reshape(length, self.devices, -1).swapaxes(0, 1) for a in (grid, weight))
+        grid, weight = (a.reshape(length, self.devices, -1).swapaxes(0, 1)[self.own] for a in (grid, weight))
         grid = np.where(grid < 0, rows[0], grid)
         examples = {name: array[grid] for name, array in self.examples.items()}
         rates = self._rates(first_step + np.arange(length))

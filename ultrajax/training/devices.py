@@ -1,25 +1,45 @@
-"""The devices that work is spread over."""
+"""The devices and hosts that work is spread over."""
 
+import itertools
 from collections.abc import Sequence
 
 import jax
 import numpy as np
+from jax.experimental import multihost_utils
 from jaxtyping import PyTree
 
 from ultrajax.errors import InputError
 
 AXIS = "devices"
 
+Devices = tuple[jax.Device, ...]
 
-def first_devices(count: int | None) -> tuple[jax.Device, ...]:
-    """By default, all."""
-    devices = jax.local_devices()
-    if count and count > len(devices):
-        raise InputError(f"{count} devices were asked for, but JAX finds {len(devices)}. Lower --devices.")
-    return tuple(devices[:count])
+
+def first_devices(count: int | None = None) -> Devices:
+    """This many of each host's, in the order of the hosts. By default, all."""
+    if count and count > (found := jax.local_device_count()):
+        raise InputError(f"{count} devices were asked for, but JAX finds {found}. Lower --devices.")
+    by_host = (jax.local_devices(host)[:count] for host in range(jax.process_count()))
+    return tuple(itertools.chain.from_iterable(by_host))
+
+
+def own_part(devices: Sequence[jax.Device]) -> slice:
+    """Where this host's are among `devices`."""
+    own = [index for index, device in enumerate(devices) if device.process_index == jax.process_index()]
+    return slice(own[0], own[-1] + 1)
 
 
 def replicate(tree: PyTree, devices: Sequence[jax.Device]) -> PyTree:
-    """Copies arrays to each device once, so that `pmap` does not at every call."""
-    mesh = jax.sharding.Mesh(np.array(devices), (AXIS,))
+    """Copies arrays to each of this host's devices once, so that `pmap` does not at every call."""
+    mesh = jax.sharding.Mesh(np.array(devices[own_part(devices)]), (AXIS,))
     return jax.device_put(tree, jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec()))
+
+
+def is_first_host() -> bool:
+    """The first host writes all that Orbax does not."""
+    return jax.process_index() == 0
+
+
+def wait_for_all_hosts(occasion: str) -> None:
+    if jax.process_count() > 1:
+        multihost_utils.sync_global_devices(occasion)

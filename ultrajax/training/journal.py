@@ -10,8 +10,10 @@ from typing import Any
 import jax
 import orbax.checkpoint as ocp
 import tensorboardX
+from jaxtyping import PyTree
 
 from ultrajax.io.output import replacing
+from ultrajax.training.devices import is_first_host
 
 
 @dataclasses.dataclass
@@ -19,6 +21,7 @@ class Progress:
     step: int = 0
     loss_sum: float = 0.0  # Of the epoch under way.
     losses: list[float] = dataclasses.field(default_factory=list)  # One per finished epoch.
+    validation: list[float] = dataclasses.field(default_factory=list)  # Likewise, if the stage validates.
     finished: bool = False
 
 
@@ -33,6 +36,8 @@ def has_started(workdir: Path, stage: str) -> bool:
 
 
 class Journal(contextlib.ExitStack):
+    """All hosts make the same calls. Orbax shares out its work, and the first host keeps the metrics."""
+
     def __init__(self, workdir: Path, stage: str) -> None:
         super().__init__()
         self._workdir, self._stage = workdir, stage
@@ -42,38 +47,40 @@ class Journal(contextlib.ExitStack):
         folder = workdir.resolve() / "checkpoints" / stage
         self._manager = self.enter_context(ocp.CheckpointManager(folder, options=options))
 
-    def restore(self, state: Any, progress: Progress) -> tuple[Any, Progress]:
+    def restore(self, trees: dict[str, PyTree]) -> tuple[dict[str, PyTree], Progress]:
         """The last checkpoint if there is one. Metrics logged after it are forgotten."""
+        progress = Progress()
         if (step := self._manager.latest_step()) is not None:
-            targets = ocp.args.Composite(
-                state=ocp.args.StandardRestore(jax.device_get(state)), progress=ocp.args.JsonRestore()
+            targets = {name: ocp.args.StandardRestore(jax.device_get(tree)) for name, tree in trees.items()}
+            found = self._manager.restore(
+                step, args=ocp.args.Composite(**targets, progress=ocp.args.JsonRestore())
             )
-            restored = self._manager.restore(step, args=targets)
-            state, progress = restored["state"], Progress(**restored["progress"])
-        kept = [
-            r for r in read_metrics(self._workdir) if r["stage"] != self._stage or r["step"] <= progress.step
-        ]
-        with replacing(self._workdir / "metrics.jsonl") as path:
-            path.write_text("".join(json.dumps(row) + "\n" for row in kept))
-        return state, progress
+            trees, progress = {name: found[name] for name in trees}, Progress(**found["progress"])
+        if is_first_host():
+            rows = read_metrics(self._workdir)
+            kept = [row for row in rows if row["stage"] != self._stage or row["step"] <= progress.step]
+            with replacing(self._workdir / "metrics.jsonl") as path:
+                path.write_text("".join(json.dumps(row) + "\n" for row in kept))
+        return trees, progress
 
-    def save(self, state: Any, progress: Progress) -> None:
+    def save(self, trees: dict[str, PyTree], progress: Progress) -> None:
         # As NumPy, a checkpoint belongs to no number of devices.
-        items = ocp.args.Composite(
-            state=ocp.args.StandardSave(jax.device_get(state)),
-            progress=ocp.args.JsonSave(dataclasses.asdict(progress)),
-        )
-        self._manager.save(progress.step, args=items)
+        items = {name: ocp.args.StandardSave(jax.device_get(tree)) for name, tree in trees.items()}
+        as_json = ocp.args.JsonSave(dataclasses.asdict(progress))
+        self._manager.save(progress.step, args=ocp.args.Composite(**items, progress=as_json))
         self._manager.wait_until_finished()
 
     def log(self, progress: Progress) -> None:
-        epoch, loss = len(progress.losses), progress.losses[-1]
+        if not is_first_host():
+            return
+        values = {"loss": progress.losses[-1]}
+        if progress.validation:
+            values["validation"] = progress.validation[-1]
+        row = {"stage": self._stage, "epoch": len(progress.losses), "step": progress.step, **values}
         with (self._workdir / "metrics.jsonl").open("a") as file:
-            print(
-                json.dumps({"stage": self._stage, "epoch": epoch, "step": progress.step, "loss": loss}),
-                file=file,
-            )
-        self._tensorboard.add_scalar(f"{self._stage}/loss", loss, progress.step)
+            print(json.dumps(row), file=file)
+        for name, value in values.items():
+            self._tensorboard.add_scalar(f"{self._stage}/{name}", value, progress.step)
 
     @functools.cached_property
     def _tensorboard(self) -> tensorboardX.SummaryWriter:

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jaxtyping import PyTree
 
-from ultrajax.training.devices import replicate
+from ultrajax.training.devices import Devices, first_devices, own_part, replicate
 
 _ACCELERATOR_BATCH = 256
 _IN_FLIGHT = 2  # Batches being computed while the next is decoded.
@@ -18,19 +18,28 @@ _IN_FLIGHT = 2  # Batches being computed while the next is decoded.
 class Predictor:
     """Applies `function(config, arrays, batch)`. No length of stream compiles it again."""
 
-    def __init__(self, function: Callable, config: Hashable, arrays: PyTree, batch: int = 16) -> None:
-        """`batch` is for a CPU: small enough to stay in cache, and to waste little on a short clip."""
-        self._devices = jax.local_devices()
+    def __init__(
+        self, function: Callable, config: Hashable, arrays: PyTree, batch: int = 16, devices: Devices = ()
+    ) -> None:
+        """`batch` is for a CPU: small enough to stay in cache, and to waste little on a short clip.
+
+        Of `devices`, this host's are used. By default they are all.
+        """
+        devices = devices or first_devices()
+        self._devices = devices[own_part(devices)]
         self._size = batch if self._devices[0].platform == "cpu" else _ACCELERATOR_BATCH
-        self._function, self._arrays = _compile(function, config), replicate(arrays, self._devices)
+        self._function, self._arrays = (
+            _compile(function, config, self._devices),
+            replicate(arrays, self._devices),
+        )
 
     def __call__(self, inputs: Iterable[np.ndarray]) -> PyTree:
         """The function's outputs as NumPy arrays, with one row per input."""
-        return jax.tree.map(lambda *parts: np.concatenate(parts), *self._batches(iter(inputs)))
+        return jax.tree.map(lambda *parts: np.concatenate(parts), *self.batches(inputs))
 
-    def _batches(self, inputs: Iterator[np.ndarray]) -> Iterator[PyTree]:
+    def batches(self, inputs: Iterable[np.ndarray]) -> Iterator[PyTree]:
         pending: collections.deque = collections.deque()
-        size = self._size * len(self._devices)
+        inputs, size = iter(inputs), self._size * len(self._devices)
         while batch := list(itertools.islice(inputs, size)):
             padded = np.stack(batch + batch[:1] * (size - len(batch)))
             outputs = self._function(self._arrays, padded.reshape(-1, self._size, *padded.shape[1:]))
@@ -41,8 +50,8 @@ class Predictor:
 
 
 @functools.lru_cache(maxsize=16)
-def _compile(function: Callable, config: Hashable) -> Callable:
-    return jax.pmap(functools.partial(function, config), in_axes=(None, 0))
+def _compile(function: Callable, config: Hashable, devices: Devices) -> Callable:
+    return jax.pmap(functools.partial(function, config), in_axes=(None, 0), devices=devices)
 
 
 def _fetch(outputs: PyTree, count: int) -> PyTree:

@@ -54,6 +54,9 @@ class Optimizer:
     def __call__(self, rate: Any = 0.0, epoch: Any = 0) -> optax.GradientTransformation:
         if self.name == "adam":
             return optax.adamw(rate, weight_decay=self.weight_decay, mask=_matrices)
+        if self.name == "rmsprop":  # With the constants of Keras.
+            decay = optax.add_decayed_weights(self.weight_decay, _matrices)
+            return optax.chain(decay, optax.rmsprop(rate, decay=0.9, eps=1e-7))
         if self.name == "muon":
             muon = optax.contrib.muon(
                 rate,

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import shutil
 import zlib
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import orbax.checkpoint as ocp
 from ultrajax import configs
 from ultrajax.errors import InputError
 from ultrajax.io.output import digest, replacing
+from ultrajax.training.devices import is_first_host
 
 FORMAT_VERSION = 1
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
@@ -33,11 +33,13 @@ class Model:
         )
 
     def save(self, folder: Path) -> None:
-        """`model.json` is written last, and marks the model as whole."""
-        (folder / "model.json").unlink(missing_ok=True)
-        shutil.rmtree(folder / "arrays", ignore_errors=True)
+        """`model.json` is written last, and marks the model as whole. All hosts must call this."""
+        if is_first_host():
+            (folder / "model.json").unlink(missing_ok=True)
         with ocp.StandardCheckpointer() as checkpointer:
-            checkpointer.save(folder.resolve() / "arrays", jax.device_get(self.arrays))
+            checkpointer.save(folder.resolve() / "arrays", jax.device_get(self.arrays), force=True)
+        if not is_first_host():
+            return
         for marker in folder.glob("arrays/commit_success.txt"):
             marker.write_text("")  # Orbax puts the absolute path there.
         with replacing(folder / "model.json") as path:

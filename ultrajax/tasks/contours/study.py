@@ -15,7 +15,7 @@ from ultrajax.errors import InputError, describe
 from ultrajax.io import tables
 from ultrajax.io.contours import CONTOUR_COLUMNS, LANDMARK_COLUMNS, Contours
 from ultrajax.io.fan import Fan
-from ultrajax.io.output import OutputFolder, digest, fingerprint, replacing
+from ultrajax.io.output import OutputFolder, digest, fingerprint
 from ultrajax.io.recording import Recording
 from ultrajax.io.sources import Source
 from ultrajax.plots import overlays
@@ -120,16 +120,13 @@ class Study:
         bar: tqdm.tqdm,
     ) -> Contours:
         key = digest(key, orientation.fan, orientation.tip, frames[[0, -1]].tolist())
-        kept = self.out.result_file(key, ".npz")
-        if kept.exists():
-            with np.load(kept) as arrays:
-                traced = tracing.Traced(**arrays)
+        if self.out.result_file(key, ".npz").exists():
             self.reused += 1
             bar.update(len(frames))
-        else:
-            traced = self.follow(recording, frames, orientation, bar.update)
-            with replacing(kept) as path:
-                np.savez(path, **traced._asdict())
+        arrays = self.out.kept_arrays(
+            key, lambda: self.follow(recording, frames, orientation, bar.update)._asdict()
+        )
+        traced = tracing.Traced(**arrays)
         contours = tracing.to_contours(recording, frames, orientation.tip, traced, self.options.smooth_ms)
         self._draw(
             recording, orientation, contours, digest(key, self.options.smooth_ms, contours.times[[0, -1]])

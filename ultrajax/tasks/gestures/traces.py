@@ -34,8 +34,7 @@ def from_tracer(sources: Mapping[str, Source]) -> tuple[str, Traces]:
 
 def from_table(path: Path) -> tuple[str, Traces]:
     points = collections.defaultdict(list)
-    for where, record in tables.read_records(path, "x_px"):
-        cells = {tables.column_key(name): cell for name, cell in record.items()}
+    for where, cells in tables.read_keyed(path, "x_px"):
         if missing := [name for name in ("recording", *_COLUMNS) if name not in cells]:
             raise InputError(f"{path} has no column '{missing[0]}'. Give it the columns of contours.csv.")
         frame, *point = (tables.parse_number(cells[name], where) for name in _COLUMNS)

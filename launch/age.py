@@ -1,0 +1,37 @@
+"""Estimates age from .ult files with a trained model. It is a research measure, not a diagnosis.
+
+ultrajax age INPUT... --out=DIR --model=RUN
+"""
+
+import sys
+from pathlib import Path
+
+from ultrajax.launch import inputs
+from ultrajax.launch.command import Command, tell
+
+command = Command(__doc__, inputs="Name at least one file or folder.")
+command.text("out", "Name a folder for the table and the heat maps.", required=True)
+command.text("model", "Name a finished run of age_cnn.", required=True)
+inputs.add_flags(command, ["tip"])
+
+
+@command.main
+def main() -> int:
+    from ultrajax.io.output import OutputFolder
+    from ultrajax.tasks.age.study import estimate_recordings
+    from ultrajax.tasks.batch import Batch
+    from ultrajax.training.stored import load_model
+
+    sources, model, batch = inputs.find(command), load_model(command.flags.model), Batch(tell)
+    with OutputFolder(Path(command.flags.out)).claim(["ages.csv"]) as out:
+        estimate_recordings(model, sources, out, batch)
+    if batch.done:
+        youngest, oldest = model.facts["age_range"]
+        print(f"Estimated {batch.done} of {len(sources)} recording(s): {out.path / 'ages.csv'}")
+        print(f"The model was trained on ages {youngest:g} to {oldest:g}, and means nothing outside them.")
+        print("This is a research measure, not a diagnosis.")
+    return int(bool(batch.faults))
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(sys.argv[1:]))

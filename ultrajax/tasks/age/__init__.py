@@ -1,0 +1,1 @@
+"""Age from raw scanlines (Xu, Csapó & Feng)."""

@@ -1,0 +1,46 @@
+"""Estimates the age of many recordings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ultrajax.errors import InputError
+from ultrajax.io import tables
+from ultrajax.io.output import OutputFolder
+from ultrajax.io.recording import spread
+from ultrajax.io.sources import Source
+from ultrajax.plots import age as plots
+from ultrajax.tasks.age.estimate import estimator, on_scanlines
+from ultrajax.tasks.batch import Batch
+from ultrajax.training.stored import Model
+
+_MOST_FRAMES = 64  # Neighbouring frames say the same, so more would not steady the mean.
+
+
+def estimate_recordings(model: Model, sources: Sequence[Source], out: OutputFolder, batch: Batch) -> None:
+    estimate, canvas = estimator(model), model.config.canvas
+    youngest, oldest = model.facts["age_range"]
+
+    def row_of(source: Source) -> dict[str, Any]:
+        raw = source.open_raw()
+        sample = raw.read_resampled(spread(len(raw.times), _MOST_FRAMES), canvas)
+        if not (frames := [frame for frame in sample if frame.any()]):
+            raise InputError(f"{source.path} has only blank frames. Export it again.")
+        (years, heat), probe = estimate(frames), raw.probe.resampled(canvas)
+        with batch.surviving(), out.write(f"heat_maps/{source.name}.png") as path:
+            heat = probe.draw_scaled(on_scanlines(heat.mean(0), canvas))
+            plots.heat_over(probe.draw(np.mean(frames, axis=0)), heat).save(path, compress_level=1)
+        return {
+            "recording": source.name,
+            "frames": len(years),
+            "age_years": round(float(years.mean()), 3),
+            "age_sd": round(float(years.std(ddof=1)), 3) if len(years) > 1 else np.nan,
+            "speaker": source.speaker,
+            "trained_from": youngest,
+            "trained_to": oldest,
+        }
+
+    if rows := list(batch.results(row_of, sources, "Estimating")):
+        with out.write("ages.csv") as path:
+            tables.write_records(path, rows)
