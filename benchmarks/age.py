@@ -17,8 +17,10 @@ from ultrajax.configs import Schedule
 from ultrajax.launch.named_configs import CONFIGS
 from ultrajax.models import AgeCNN
 from ultrajax.tasks.age.learning import training_step
+from ultrajax.training.devices import first_devices, replicate, split_cpu
 from ultrajax.training.loop import Stage, Trainer
 
+split_cpu()  # As the commands do.
 BATCH = 128
 ON_GPU = jax.default_backend() == "gpu"
 STEPS = 191 if ON_GPU else 3  # On a GPU, an epoch of UXTD.
@@ -62,22 +64,31 @@ def with_torch():
     return train, torch.inference_mode()(lambda: model.eval()(frames).cpu())
 
 
-def with_flax(folded):
-    network, optimizer, frames = AgeCNN(folded), optax.rmsprop(0.001), jax.device_put(FRAMES)
-    params = jax.jit(network.init)(jax.random.key(0), frames[:1])
-    state, keys = [params, optimizer.init(params)], jax.random.split(jax.random.key(1), BATCH)
-    apply = jax.jit(network.apply)
+def with_flax(folded, devices):
+    network, optimizer = AgeCNN(folded), optax.rmsprop(0.001)
+    params = jax.jit(network.init)(jax.random.key(0), FRAMES[:1])
+    state = list(replicate((params, optimizer.init(params)), devices))
+    keys = jax.random.split(jax.random.key(1), BATCH)
+    batch = jax.pmap(lambda *parts: parts, devices=devices)(
+        *(array.reshape(len(devices), -1, *array.shape[1:]) for array in (FRAMES, AGES[:BATCH], keys))
+    )
+    apply = jax.pmap(network.apply, in_axes=(None, 0), devices=devices)
 
-    @functools.partial(jax.jit, donate_argnums=0)
-    def step(state, frames):
-        gradient = jax.grad(lambda p: ((network.apply(p, frames, keys) - AGES[:BATCH]) ** 2).mean())(state[0])
-        updates, opt_state = optimizer.update(gradient, state[1])
-        return optax.apply_updates(state[0], updates), opt_state
+    @functools.partial(
+        jax.pmap, axis_name="d", in_axes=(None, 0), out_axes=None, devices=devices, donate_argnums=0
+    )
+    def step(state, batch):
+        frames, ages, keys = batch
+        gradient = jax.grad(lambda params: ((network.apply(params, frames, keys) - ages) ** 2).mean())(
+            state[0]
+        )
+        updates, opt_state = optimizer.update(jax.lax.pmean(gradient, "d"), state[1])
+        return [optax.apply_updates(state[0], updates), opt_state]
 
     def train():
-        state[:] = jax.block_until_ready(step(state, frames))
+        state[:] = jax.block_until_ready(step(state, batch))
 
-    return train, lambda: apply(state[0], frames).block_until_ready()
+    return train, lambda: apply(state[0], batch[0]).block_until_ready()
 
 
 def through_the_loop():
@@ -90,10 +101,11 @@ def through_the_loop():
 
 
 def main():
-    methods = {"Keras": with_keras(), "torch": with_torch(), "plain Flax": with_flax(False)}
-    methods["ultrajax"] = with_flax(None)
+    methods = {"Keras": with_keras(), "torch": with_torch(), "plain Flax": with_flax(False, first_devices(1))}
+    methods["ultrajax, one device"] = with_flax(None, first_devices(1))
+    methods["ultrajax"] = with_flax(None, first_devices())
     if ON_GPU:
-        methods["folded"] = with_flax(True)
+        methods["folded"] = with_flax(True, first_devices())
         del methods["Keras"]
     jobs = {(name, task): job for name, pair in methods.items() for task, job in enumerate(pair)}
     seconds = best_seconds(jobs | {"loop": through_the_loop()}, 4)
@@ -108,9 +120,7 @@ def main():
     print(f"Frames/s. {describe_machine()}; matrix products at {flops / 1e9:.0f} GFLOP/s.")
     print_table(["", *methods, "Over Keras", "Over torch", "Of the limit"], rows)
     kept = STEPS * seconds["ultrajax", 0] / seconds["loop"]
-    print(
-        f"With loading and augmentation: {len(AGES)} frames in {seconds['loop']:.2f} s, {kept:.0%} of that rate."
-    )
+    print(f"Loaded and augmented: {len(AGES)} frames in {seconds['loop']:.2f} s, {kept:.0%} of that rate.")
 
 
 if __name__ == "__main__":

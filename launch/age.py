@@ -20,8 +20,10 @@ def main() -> int:
     from ultrajax.io.output import OutputFolder
     from ultrajax.tasks.age.study import estimate_recordings
     from ultrajax.tasks.batch import Batch
+    from ultrajax.training.devices import split_cpu
     from ultrajax.training.stored import load_model
 
+    split_cpu()
     sources, model, batch = inputs.find(command), load_model(command.flags.model), Batch(tell)
     with OutputFolder(Path(command.flags.out)).claim(["ages.csv"]) as out:
         estimate_recordings(model, sources, out, batch)

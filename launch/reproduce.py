@@ -82,8 +82,9 @@ def _contours(data: Path, workdir: Path) -> None:
 def _age(data: Path, workdir: Path) -> None:
     from ultrajax.io.output import OutputFolder
     from ultrajax.tasks.age import learning, reproduce
-    from ultrajax.training.devices import first_devices
+    from ultrajax.training.devices import first_devices, split_cpu
 
+    split_cpu()
     config = runs.chosen_config(command, CONFIGS["age_cnn_paper"])
     if not (isinstance(config, configs.AgeConfig) and config.holdout and config.finetune.epochs):
         raise InputError("This needs an age config, some --epochs and a --holdout. Leave those flags out.")

@@ -137,8 +137,11 @@ def train(
 ) -> "Report | None":
     """`init` and `table` stand where the command's flags are silent."""
     from ultrajax.tasks import experiment
+    from ultrajax.training.devices import split_cpu
     from ultrajax.training.run import Run, refuse_foreign
 
+    if isinstance(config, configs.AgeConfig):
+        split_cpu()
     refuse_foreign(workdir)
     given = command.flags.flag_values_dict()
     init, table = given.get("init") or init, command.path("recordings") or table

@@ -61,6 +61,13 @@ def traced_phantom(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def children(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("children")
+    phantom.write_children(folder, sessions=1, frames=6)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def phantom_frames():
     """Simulated frames of one utterance, with even sides as video needs, and their true landmarks."""
     rng = np.random.default_rng(1)

@@ -21,3 +21,22 @@ def test_relighting_leaves_the_background_black():
     frames = np.asarray(jax.jit(jax.vmap(lambda key: augment.relight(key, SPOT * (X > 44), 1.0)))(KEYS))
     assert not frames[:, :, :45].any()
     assert frames[:, 20, 46].std() > 0.05
+
+
+def test_turning_the_probe_shifts_whole_scanlines():
+    frame = np.tile(np.arange(63.0)[:, None], 9)
+    shifts = jax.vmap(lambda key: augment.turn_probe(key, frame, 2.3) - frame)(
+        jax.random.split(jax.random.key(0), 200)
+    )
+    np.testing.assert_allclose(np.ptp(shifts[:, 3:-3], axis=(1, 2)), 0, atol=1e-4)
+    assert 2.1 < np.abs(shifts).max() <= 2.3
+
+
+def test_rotating_the_array_moves_its_ends_oppositely():
+    frame = np.tile(np.arange(63.0)[:, None], 412)
+    turned = jax.vmap(lambda key: augment.rotate(key, frame, np.radians(5)))(
+        jax.random.split(jax.random.key(0), 200)
+    )
+    near, far = turned[:, 31, 0] - 31, turned[:, 31, -1] - 31
+    np.testing.assert_allclose(near, -far, atol=1e-3)
+    assert 17 < np.abs(near).max() < 18

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import flax.linen as nn
 from jaxtyping import Array, Float
@@ -60,6 +61,13 @@ class Classifier(nn.Module):
     @nn.compact
     def __call__(self, x: Float[Array, "... visible"]) -> Float[Array, "... classes"]:
         return nn.Dense(self.classes, name="head")(DBN(self.widths, name="encoder")(x))
+
+    @staticmethod
+    def logits(params: dict[str, Any], x: Float[Array, "... visible"]) -> Any:
+        """Of the classifier that these parameters describe."""
+        return Classifier(DBN.widths_of(params["encoder"]), len(params["head"]["bias"])).apply(
+            {"params": params}, x
+        )
 
 
 class Autoencoder(nn.Module):

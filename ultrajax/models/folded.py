@@ -55,7 +55,8 @@ def _folded_block(first: dict[str, Array], second: dict[str, Array], x: Maps) ->
         hidden = nn.relu(_convolve(frame, first_kernel) + jnp.tile(first["bias"], 4))
         return _pool_and_relu(_convolve(hidden, second_kernel), second["bias"])
 
-    return jax.lax.map(run_frame, x[:, None])[:, 0]
+    # Unrolled, so that a second core has another frame's work while one step is too small to share.
+    return jax.lax.scan(lambda _, frame: (None, run_frame(frame)), None, x[:, None], unroll=4)[1][:, 0]
 
 
 def fold(x: Maps, side: int) -> Maps:

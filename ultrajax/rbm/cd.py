@@ -1,23 +1,42 @@
-"""Contrastive divergence (Hinton, 2002) and the translational rule (Berry & Fasel, 2011): one kernel."""
+"""Contrastive divergence (Hinton, 2002), its persistent form and the translational rule: one kernel.
+
+They differ only in where the positive hidden state and the start of the chains come from.
+"""
 
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+from jaxtyping import Array, Float, PRNGKeyArray, PyTree, Scalar
 
-from ultrajax.rbm.energy import Params, hidden_logits, hidden_probabilities
-from ultrajax.rbm.gibbs import Gibbs, run_chain
+from ultrajax.rbm.energy import Params, hidden_logits, hidden_probabilities, visible_mean
+from ultrajax.rbm.gibbs import Gibbs, run_chains
 
 
 class CDState(NamedTuple):
+    """What `cd_step` carries."""
+
     params: Params
     opt_state: optax.OptState
 
 
+class PCDState(NamedTuple):
+    """What `pcd_step` carries. `chains` holds each chain's hidden probabilities, the same on all devices."""
+
+    params: Params
+    opt_state: optax.OptState
+    chains: Float[Array, "chain hidden"]
+
+
+class _Phase(NamedTuple):
+    visible: Float[Array, "row visible"]
+    hidden: Float[Array, "row hidden"]
+    weight: Float[Array, " row"]
+
+
 def cd_init(params: Params, optimizer: optax.GradientTransformation) -> CDState:
-    """The state that `cd_step` carries."""
+    """The state for `cd_step`."""
     return CDState(params, optimizer.init(params))
 
 
@@ -36,17 +55,9 @@ def cd_gradient(
     chain's start, which is the tRBM rule. `weight` is each row's share, by default 1 / batch.
     The error is the mean square per visible unit: a sign of health, not a likelihood.
     """
-    keys = key if jax.random.key_data(key).ndim > 1 else jax.random.split(key, len(visible))
-    weight = jnp.full(len(visible), 1 / len(visible)) if weight is None else weight
-    hidden = hidden_probabilities(params, visible) if hidden is None else hidden
-    chain = jax.vmap(run_chain, in_axes=(0, None, 0, None))(keys, params, hidden, gibbs)
-
-    # Both phases as one matrix product: no per-example weight gradient is ever formed.
-    visibles = jnp.concatenate([visible, chain.visible])
-    hiddens = jnp.concatenate([-weight[:, None] * hidden, weight[:, None] * chain.hidden])
-    visible_change = (weight[:, None] * (chain.visible - visible)).sum(0)
-    gradient = Params(weights=visibles.T @ hiddens, visible_bias=visible_change, hidden_bias=hiddens.sum(0))
-    return gradient, weight @ jnp.square(chain.mean - visible).mean(1)
+    data = _positive(params, visible, hidden, weight, None)
+    chain = run_chains(key, params, data.hidden, gibbs)
+    return _contrast(data, _Phase(chain.visible, chain.hidden, data.weight)), _error(data, chain.mean)
 
 
 def cd_step(
@@ -64,13 +75,44 @@ def cd_step(
 
     Under `pmap`, name its axis and give each device its own key. `weight` then sums to 1 over all devices.
     """
-    if weight is None and axis_name is not None:
-        weight = jnp.full(len(visible), 1 / (len(visible) * jax.lax.axis_size(axis_name)))
-    gradient, error = cd_gradient(key, state.params, visible, gibbs=gibbs, hidden=hidden, weight=weight)
-    if axis_name is not None:
-        gradient, error = jax.lax.psum((gradient, error), axis_name)
-    updates, opt_state = optimizer.update(gradient, state.opt_state, state.params)
-    return CDState(optax.apply_updates(state.params, updates), opt_state), error
+    data = _positive(state.params, visible, hidden, weight, axis_name)
+    gradient, error = cd_gradient(
+        key, state.params, visible, gibbs=gibbs, hidden=data.hidden, weight=data.weight
+    )
+    return CDState(*_update(state, gradient, data, optimizer, axis_name)), _total(error, axis_name)
+
+
+def pcd_init(params: Params, optimizer: optax.GradientTransformation, chains: int) -> PCDState:
+    """The state for `pcd_step`, with this many chains over all devices."""
+    return PCDState(params, optimizer.init(params), jnp.zeros((chains, len(params["hidden_bias"]))))
+
+
+def pcd_step(
+    key: PRNGKeyArray,
+    state: PCDState,
+    visible: Float[Array, "batch visible"],
+    *,
+    optimizer: optax.GradientTransformation,
+    gibbs: Gibbs = Gibbs(),
+    weight: Float[Array, " batch"] | None = None,
+    axis_name: str | None = None,
+) -> tuple[PCDState, Scalar]:
+    """One update by persistent CD (Tieleman, 2008), and the mean-field reconstruction error before it.
+
+    A batch may have any size. Under `pmap` the devices share out the chains, and with one `key` for all of
+    them the result does not depend on their number. Under `jit` an error that is not used costs nothing.
+    """
+    count = len(state.chains)
+    devices, device = (jax.lax.axis_size(axis_name), jax.lax.axis_index(axis_name)) if axis_name else (1, 0)
+    own = jnp.arange(count + -count % devices).reshape(devices, -1)[device]
+    keys = jax.vmap(jax.random.fold_in, in_axes=(None, 0))(key, own)
+    chain = run_chains(keys, state.params, state.chains[own % count], gibbs)
+    chains = jax.lax.all_gather(chain.hidden, axis_name, tiled=True)[:count] if axis_name else chain.hidden
+
+    data = _positive(state.params, visible, None, weight, axis_name)
+    gradient = _contrast(data, _Phase(chain.visible, chain.hidden, (own < count) / count))
+    error = _error(data, visible_mean(state.params, data.hidden, gaussian=gibbs.gaussian))
+    return PCDState(*_update(state, gradient, data, optimizer, axis_name), chains), _total(error, axis_name)
 
 
 def hidden_fit_loss(
@@ -78,3 +120,44 @@ def hidden_fit_loss(
 ) -> Float[Array, "..."]:
     """The fit to H: the mean cross-entropy between p(h | v) and another RBM's `hidden`."""
     return optax.sigmoid_binary_cross_entropy(hidden_logits(params, visible), hidden).mean(-1)
+
+
+def _positive(
+    params: Params, visible: Array, hidden: Array | None, weight: Array | None, axis_name: str | None
+) -> _Phase:
+    if weight is None:
+        weight = jnp.full(
+            len(visible), 1 / (len(visible) * (jax.lax.axis_size(axis_name) if axis_name else 1))
+        )
+    return _Phase(visible, hidden_probabilities(params, visible) if hidden is None else hidden, weight)
+
+
+def _contrast(data: _Phase, model: _Phase) -> Params:
+    """Both phases as one matrix product: no per-example weight gradient is ever formed."""
+    weight = jnp.concatenate([-data.weight, model.weight])[:, None]
+    visibles = jnp.concatenate([data.visible, model.visible])
+    hiddens = weight * jnp.concatenate([data.hidden, model.hidden])
+    return Params(
+        weights=visibles.T @ hiddens, visible_bias=(weight * visibles).sum(0), hidden_bias=hiddens.sum(0)
+    )
+
+
+def _error(data: _Phase, reconstruction: Float[Array, "row visible"]) -> Scalar:
+    return data.weight @ jnp.square(reconstruction - data.visible).mean(1)
+
+
+def _update(
+    state: CDState | PCDState,
+    gradient: Params,
+    data: _Phase,
+    optimizer: optax.GradientTransformation,
+    axis_name: str | None,
+) -> tuple[Params, optax.OptState]:
+    means = _total((data.weight @ data.visible, data.weight @ data.hidden), axis_name)  # For `centring`.
+    update = optax.with_extra_args_support(optimizer).update
+    updates, opt_state = update(_total(gradient, axis_name), state.opt_state, state.params, data_means=means)
+    return optax.apply_updates(state.params, updates), opt_state
+
+
+def _total(tree: PyTree, axis_name: str | None) -> PyTree:
+    return jax.lax.psum(tree, axis_name) if axis_name else tree

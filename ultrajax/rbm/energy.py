@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 
 class Params(TypedDict):
-    """A plain dictionary, which is also what `ultrajax.models.RBM` holds."""
+    """A dictionary of `weights` [visible, hidden], `visible_bias` and `hidden_bias`."""
 
     weights: Float[Array, "visible hidden"]
     visible_bias: Float[Array, " visible"]

@@ -1,6 +1,8 @@
 """The devices and hosts that work is spread over."""
 
+import contextlib
 import itertools
+import os
 from collections.abc import Sequence
 
 import jax
@@ -11,8 +13,21 @@ from jaxtyping import PyTree
 from ultrajax.errors import InputError
 
 AXIS = "devices"
+_MOST_CPU_DEVICES = 8  # Each holds a copy of the model and its optimizer.
 
 Devices = tuple[jax.Device, ...]
+
+
+def split_cpu() -> None:
+    """Makes each core a device: the age network's operations are too small for cores to share well.
+
+    It is for commands, and yields to a user's own setting and to a JAX that is already running.
+    """
+    import joblib  # It knows the limits of a container or a job, and is slow to import.
+
+    if jax.config.values["jax_num_cpu_devices"] < 0 and "XLA_FLAGS" not in os.environ:
+        with contextlib.suppress(RuntimeError):
+            jax.config.update("jax_num_cpu_devices", min(joblib.cpu_count(), _MOST_CPU_DEVICES))
 
 
 def first_devices(count: int | None = None) -> Devices:

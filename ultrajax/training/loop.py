@@ -160,12 +160,13 @@ def _compile(step: Step, dense: bool, devices: Devices) -> Callable:
         length, size = chunk.weight.shape
         positions = jax.lax.axis_index(AXIS) * size + jnp.arange(size)
         fold_in = jax.vmap(jax.random.fold_in, in_axes=(None, 0))
-        keys = jax.vmap(fold_in, in_axes=(0, None))(
-            fold_in(key, chunk.first_step + jnp.arange(length)), positions
-        )
+        step_keys = fold_in(key, chunk.first_step + jnp.arange(length))
+        keys = jax.vmap(fold_in, in_axes=(0, None))(step_keys, positions)
 
         def run_step(index: Any, carry: tuple[Any, Array]) -> tuple[Any, Array]:
-            taken = jax.tree.map(lambda a: a[index], (chunk.examples, keys, chunk.weight, chunk.rates))
+            taken = jax.tree.map(
+                lambda a: a[index], (chunk.examples, keys, step_keys, chunk.weight, chunk.rates)
+            )
             state, loss = step(carry[0], Batch._make([*taken, chunk.epoch]), frozen)
             return state, carry[1].at[index].set(loss)
 

@@ -18,6 +18,7 @@ class Batch(NamedTuple):
 
     examples: dict[str, Array]
     keys: PRNGKeyArray  # One per example, the same on any number of devices.
+    shared_key: PRNGKeyArray  # The same on all devices.
     weight: Float[Array, " example"]  # Sums to 1 over all devices; 0 for padding.
     rate: Scalar
     epoch: Scalar
@@ -126,3 +127,28 @@ class CDStep:
             weight=batch.weight,
             axis_name=AXIS,
         )
+
+
+@dataclasses.dataclass(frozen=True)
+class PCDStep:
+    """Trains an RBM by persistent CD. Its `params` are the RBM's and the chains, so that both can go on."""
+
+    gibbs: rbm.Gibbs
+    optimizer: Optimizer
+
+    def init(self, params: tuple[rbm.Params, Array]) -> State:
+        return State(params, self.optimizer().init(params[0]))
+
+    def __call__(self, state: State, batch: Batch, frozen: None) -> tuple[State, Scalar]:
+        """The chains' mean stands for a loss: it shows NaN, and an error would cost one more product."""
+        params, chains = state.params
+        (params, opt_state, chains), _ = rbm.pcd_step(
+            batch.shared_key,
+            rbm.PCDState(params, state.opt_state, chains),
+            batch.examples["visible"],
+            optimizer=self.optimizer(batch.rate, batch.epoch),
+            gibbs=self.gibbs,
+            weight=batch.weight,
+            axis_name=AXIS,
+        )
+        return State((params, chains), opt_state), chains.mean()

@@ -13,7 +13,7 @@ from ultrajax.configs import GestureConfig
 from ultrajax.errors import InputError
 from ultrajax.io.context import in_context
 from ultrajax.io.recording import Recording
-from ultrajax.models import DBN, Classifier
+from ultrajax.models import Classifier
 from ultrajax.tasks import pixels
 from ultrajax.training.predict import Predictor
 from ultrajax.training.stored import Model
@@ -45,10 +45,5 @@ def _posteriors(
     shaping: tuple[int, int], arrays: dict[str, Any], stacks: UInt8[Array, "frame offset height width"]
 ) -> Float[Array, "frame class"]:
     image = pixels.scale(arrays["image"], pixels.vectors(stacks / 255, *shaping))
-    posteriors = jax.nn.softmax(logits(arrays["params"], image) - arrays["penalties"])
+    posteriors = jax.nn.softmax(Classifier.logits(arrays["params"], image) - arrays["penalties"])
     return jnp.where(stacks.any((1, 2, 3))[:, None], posteriors, jnp.nan)
-
-
-def logits(params: dict[str, Any], image: Float[Array, "frame pixel"]) -> Any:
-    network = Classifier(DBN.widths_of(params["encoder"]), len(params["head"]["bias"]))
-    return network.apply({"params": params}, image)

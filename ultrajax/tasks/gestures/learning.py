@@ -15,12 +15,12 @@ from ultrajax.analysis.sequence import fit_succession
 from ultrajax.configs import GestureConfig
 from ultrajax.errors import InputError
 from ultrajax.io.output import OutputFolder
-from ultrajax.models import DBN
+from ultrajax.models import DBN, Classifier
 from ultrajax.plots import gestures as plots
 from ultrajax.plots.learning import filters
 from ultrajax.tasks import dense
 from ultrajax.tasks.gestures import baselines
-from ultrajax.tasks.gestures.classify import Labeller, logits
+from ultrajax.tasks.gestures.classify import Labeller
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.splits import Corpus, Examples
 from ultrajax.training.loop import Stage, Trainer
@@ -111,7 +111,7 @@ class _Loss:
         scalings, fixed = frozen
         image, _ = self.features(batch, scalings)
         targets = optax.smooth_labels(batch.examples["label"], self.smoothing)
-        return optax.softmax_cross_entropy(logits(fixed | params, image), targets)
+        return optax.softmax_cross_entropy(Classifier.logits(fixed | params, image), targets)
 
 
 def predict(model: Model, corpus: Corpus, rows: np.ndarray) -> Int[np.ndarray, " row"]:
