@@ -16,9 +16,9 @@ from ultrajax.analysis import labelling
 from ultrajax.configs import Labelling
 from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
-from ultrajax.io.annotations import Mark, read_marks
-from ultrajax.io.context import in_context, require_times
-from ultrajax.io.recording import beside, spread
+from ultrajax.io.annotations import Mark, grid_beside, read_marks
+from ultrajax.io.context import in_context
+from ultrajax.io.recording import spread
 from ultrajax.io.sources import Source
 from ultrajax.io.ult import parameter_file
 
@@ -47,9 +47,7 @@ class LabelledRecordings(FolderBuilder):
                 yield from filter(None, [parameter_file(source.path)])
 
     def label_files(self, source: Source) -> list[Path]:
-        # A folder's whole name is its stem, so it is given a suffix to lose.
-        path = Path(f"{source.path}.folder") if source.path.is_dir() else source.path
-        return list(filter(None, [beside(path, ".TextGrid")]))
+        return list(filter(None, [grid_beside(source.path)]))
 
     def marks(self, source: Source) -> list[Mark]:
         return read_marks(self.label_files(source)[0], self._labelling.tier)
@@ -95,7 +93,7 @@ class LabelledRecordings(FolderBuilder):
 
     def _labelled_frames(self, source: Source) -> Iterator[dict[str, Any]]:
         recording, marks = source.open(), self._marks[source.name]
-        require_times(recording)
+        recording.require_times()
         labels, free, missed = labelling.label_frames(
             recording.times, marks, self._labelling.frames == "peak"
         )

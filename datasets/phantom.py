@@ -9,7 +9,8 @@ from jaxtyping import Float, UInt8
 from PIL import Image
 from scipy import ndimage
 
-from ultrajax.io import annotations, deeplabcut, tables
+from ultrajax.io import annotations, tables
+from ultrajax.io.traces import deeplabcut
 from ultrajax.io.ult import Probe
 
 PROBE = Probe(scanlines=63, samples=412, offset=50, angle=0.038)  # UltraSuite's.

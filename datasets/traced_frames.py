@@ -10,9 +10,10 @@ import tensorflow_datasets as tfds
 
 from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
-from ultrajax.io import deeplabcut
+from ultrajax.io.contours import TONGUE_PARTS, tip_side
 from ultrajax.io.settings import Settings, read_settings
 from ultrajax.io.sources import Source, walk
+from ultrajax.io.traces import deeplabcut
 
 
 class TracedFrames(FolderBuilder):
@@ -71,7 +72,7 @@ def _labelled_frames(table: Path, source: Source) -> Iterator[dict[str, Any]]:
     fan = recording.find_fan()
     if fan is None:
         raise InputError(f"{table.parent} shows no ultrasound fan. Remove the folder, or export it again.")
-    forward_steps = np.diff(labels.points[:, : len(deeplabcut.TONGUE_PARTS), 0])
+    mirrored = tip_side(labels.points[:, : len(TONGUE_PARTS)]) == "left"
     for name, points in zip(labels.images, labels.points, strict=True):
         if np.isnan(points).all():
             continue
@@ -86,5 +87,5 @@ def _labelled_frames(table: Path, source: Source) -> Iterator[dict[str, Any]]:
             "frame": frame,
             "points": points.astype(np.float32),
             "fan": np.array(fan.outline, np.int32),
-            "mirrored": np.nansum(forward_steps) < 0,
+            "mirrored": mirrored,
         }

@@ -17,12 +17,12 @@ from ultrajax.launch import cluster
 class Command:
     """A script's flags and its `main`. Each has flags of its own, so it accepts none that it would ignore."""
 
-    def __init__(self, usage: str | None, inputs: str = "") -> None:
+    def __init__(self, usage: str | None, inputs: str = "", needs_jax: bool = True) -> None:
         """`inputs` asks for the arguments that are not flags, if the command takes any."""
         self.flags = flags.FlagValues()
         self.flags.set_gnu_getopt()
         self.inputs: list[Path] = []
-        self._usage, self._wanted = usage, inputs
+        self._usage, self._wanted, self._needs_jax = usage, inputs, needs_jax
         self._required: list[str] = []
         default = os.environ.get("ULTRAJAX_CACHE_DIR") or platformdirs.user_cache_dir("ultrajax")
         self.text(
@@ -56,7 +56,8 @@ class Command:
             return 0
         try:
             self._parse(arguments)
-            self._set_up_jax()
+            if self._needs_jax:
+                self.set_up_jax()
             return self._main() or 0
         except (InputError, OSError) as error:
             tell(describe(error))
@@ -82,7 +83,7 @@ class Command:
         if self._wanted and not self.inputs:
             raise InputError(f"An argument is missing. {self._wanted}")
 
-    def _set_up_jax(self) -> None:
+    def set_up_jax(self) -> None:
         import jax
 
         logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax and TFDS narrate their work.

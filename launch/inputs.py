@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ultrajax.launch.command import Command
 
 if TYPE_CHECKING:
+    from ultrajax.io.settings import Settings
     from ultrajax.io.sources import Source
 
 _SETTINGS = {
@@ -17,9 +18,11 @@ _SETTINGS = {
     "fps": "The frame rate of a folder of images.",
     "time_offset": "Seconds to add to each frame's time, to match the audio.",
 }
+SETTINGS = tuple(_SETTINGS)
+_SETTINGS["spline"] = "Which spline of an AAA export to read. Default: the tongue's."
 
 
-def add_flags(command: Command, names: Iterable[str] = tuple(_SETTINGS)) -> None:
+def add_flags(command: Command, names: Iterable[str] = SETTINGS) -> None:
     command.text(
         "recordings", "A CSV with a column 'recording', and any of the next flags or 'speaker' as columns."
     )
@@ -28,8 +31,13 @@ def add_flags(command: Command, names: Iterable[str] = tuple(_SETTINGS)) -> None
 
 
 def find(command: Command) -> list["Source"]:
-    from ultrajax.io.settings import Settings
     from ultrajax.io.sources import find_sources
 
+    return find_sources(command.inputs, flagged(command), command.path("recordings"))
+
+
+def flagged(command: Command) -> "Settings":
+    from ultrajax.io.settings import Settings
+
     cells = {name: command.flags[name].value or "" for name in _SETTINGS if name in command.flags}
-    return find_sources(command.inputs, Settings.parse(cells, "--"), command.path("recordings"))
+    return Settings.parse(cells, "--")

@@ -9,6 +9,8 @@ import ultrajax
 GROUPS = {
     "Use a model": {
         "trace": "tongue contours from recordings",
+        "measure": "shape, speed and timing measures, and a table for R",
+        "convert": "contours between tools",
         "gestures": "gestures and their timing, as TextGrids",
         "age": "an estimate of age from raw scanlines",
     },

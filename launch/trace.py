@@ -8,6 +8,7 @@ from pathlib import Path
 
 from absl import flags
 
+from ultrajax.errors import InputError
 from ultrajax.launch import inputs
 from ultrajax.launch.command import Command, tell
 
@@ -20,27 +21,47 @@ flags.DEFINE_float(
     "smooth_ms", 0, "Smooths over this many ms, with no lag.", 0, 10_000, flag_values=command.flags
 )
 flags.DEFINE_bool("video", False, "Also writes each overlay as a video, with the sound.", command.flags)
+flags.DEFINE_integer(
+    "to_label",
+    0,
+    "Also writes this many frames to correct, for DeepLabCut's editor.",
+    0,
+    10_000,
+    flag_values=command.flags,
+)
 inputs.add_flags(command)
 
 
 @command.main
 def main() -> int:
+    from ultrajax.configs import TracerConfig
+    from ultrajax.io.contours import TABLES
     from ultrajax.io.output import OutputFolder
-    from ultrajax.tasks.contours import study, tracing
+    from ultrajax.tasks.batch import Batch
+    from ultrajax.tasks.contours import study, to_label, tracing
     from ultrajax.training.stored import load_model
 
-    given, sources = command.flags, inputs.find(command)
-    follow = tracing.Follower(load_model(given.model))
-    with OutputFolder(Path(given.out)).claim(study.TABLES) as out:
-        job = study.Study(
-            follow, out, study.Options(given.start, given.end, given.smooth_ms, given.video), tell
+    given, sources, batch = command.flags, inputs.find(command), Batch(tell)
+    model, picker = load_model(given.model), to_label.Picker(given.to_label) if given.to_label else None
+    follow, options = (
+        tracing.Follower(model),
+        study.Options(given.start, given.end, given.smooth_ms, given.video),
+    )
+    if picker and not isinstance(model.config, TracerConfig):
+        raise InputError(
+            "--to_label needs a tracer's confidence. Leave out --model, or name a run of tracer."
         )
+    with OutputFolder(Path(given.out)).claim(TABLES) as out:
+        job = study.Study(follow, out, options, batch, picker=picker)
         job.run(sources)
-    if done := len(sources) - job.failures:
-        print(f"Traced {done} of {len(sources)} recording(s); {job.reused} had been traced before.")
-        print(f"Tables: {', '.join(str(out.path / name) for name in study.TABLES)}")
+        picked = picker.write(out, batch) if picker else 0
+    if batch.done:
+        print(f"Traced {batch.done} of {len(sources)} recording(s); {job.reused} had been traced before.")
+        print(f"Tables: {', '.join(str(out.path / name) for name in TABLES)}")
         print(f"Check the pictures in {out.path / 'overlays'}; recordings.csv lists the worst first.")
-    return int(job.failures + job.missing_pictures > 0)
+    if picked:
+        print(f"{picked} model-labelled frame(s) to correct are in {out.path / to_label.FOLDER}")
+    return int(bool(batch.faults))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ultrajax.io import deeplabcut
+from ultrajax.io.traces import deeplabcut
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_a_table_as_people_save_it(table, tmp_path):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ("recording,mm_per_px\na,0,5", "line 2 has more cells"),
+        ("recording,mm_per_px\na,0,5", "line 2 has too many cells"),
         ("recording,tip\na,up", "line 2: tip is 'up'"),
         ("recording,tip\na,left\na,right", "again with other values"),
         ("recording,tip\nb,left", "lists 'b', which was not found"),

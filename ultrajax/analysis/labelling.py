@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from ultrajax.io.annotations import Mark
 from ultrajax.io.context import nearest_frames
+from ultrajax.io.recording import frame_period
 
 NONE = "none"
 _NONE_DISTANCE = 5  # Frames from any labelled one, as in Berry & Fasel.
@@ -20,10 +21,6 @@ class FrameLabels(NamedTuple):
     labels: dict[int, str]  # By frame.
     free: Int[np.ndarray, " frame"]  # Frames that may stand for "none".
     missed: int  # Marks with no frame.
-
-
-def frame_period(times: Float[np.ndarray, " frame"]) -> float:
-    return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
 
 
 def within(times: Float[np.ndarray, " frame"], marks: Sequence[Mark]) -> Bool[np.ndarray, " frame"]:

@@ -31,16 +31,21 @@ def smooth(
     usable = ~np.isnan(flat).any(1)
     distinct = usable & ~(repeats & np.r_[False, usable[:-1]])
     known, when = flat[distinct], times[distinct]
-    fitted, deviation = np.empty_like(known), seconds / 2.355
+    deviation = seconds / 2.355
     lows, highs = (
         np.searchsorted(when, when - 3 * deviation),
         np.searchsorted(when, when + 3 * deviation, "right"),
     )
-    for index, (low, high) in enumerate(zip(lows, highs, strict=True)):
-        offsets = (when[low:high] - when[index]) / deviation
-        weights = np.exp(-0.5 * offsets**2)
-        weights *= weights @ offsets**2 - (weights @ offsets) * offsets + 1e-9
-        fitted[index] = weights @ known[low:high] / weights.sum()
+    moments, sums = np.zeros((3, len(when), 1)), np.zeros((2, *known.shape))
+    for step in range((highs - lows).max(initial=0)):  # Each frame's first neighbour, then each one's second.
+        others = np.minimum(lows + step, highs - 1)
+        offsets = (when[others] - when) / deviation
+        weights = np.exp(-0.5 * offsets**2) * (lows + step < highs)
+        terms = np.stack([weights, weights * offsets, weights * offsets**2])[..., None]
+        moments += terms
+        sums += terms[:2] * known[others]
+    total, first, second = moments[0], moments[1], moments[2] + 1e-9
+    fitted = (second * sums[0] - first * sums[1]) / (second * total - first**2)
     result = flat.copy()
     result[usable] = fitted[np.cumsum(distinct)[usable] - 1]
     return result.reshape(values.shape)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from praatio import textgrid
 
 from ultrajax.errors import InputError
+from ultrajax.io.recording import beside
 from ultrajax.io.tables import read_text
 
 # A quoted string, or a number that stands alone: Praat ignores all else, in both its text forms.
@@ -23,6 +24,11 @@ class Mark(NamedTuple):
     start: float
     end: float
     label: str
+
+
+def grid_beside(path: Path) -> Path | None:
+    """A folder's whole name is its stem."""
+    return beside(Path(f"{path}.folder") if path.is_dir() else path, ".TextGrid")
 
 
 def read_marks(path: Path, tier: str = "") -> list[Mark]:

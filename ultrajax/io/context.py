@@ -10,11 +10,6 @@ from ultrajax.io.fan import View
 from ultrajax.io.recording import Recording
 
 
-def require_times(recording: Recording) -> None:
-    if np.isnan(recording.times).any():
-        raise InputError(f"{recording.path} has no frame times. Give its frame rate as fps.")
-
-
 def nearest_frames(
     times: Float[np.ndarray, " frame"], moments: Float[np.ndarray, "*shape"]
 ) -> Int[np.ndarray, "*shape"]:
@@ -31,7 +26,7 @@ def in_context(
 
     A damaged frame comes as all black, and stands in for a damaged neighbour.
     """
-    require_times(recording)
+    recording.require_times()
     if (fan := recording.find_fan()) is None:
         raise InputError(f"{recording.path} shows no ultrasound fan. Export it again.")
     view, blank = View(fan, shape, mirrored=recording.tip == "left"), np.zeros(shape, np.uint8)

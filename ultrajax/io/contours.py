@@ -1,8 +1,8 @@
 """Traced contours, and their rows in `contours.csv` and `landmarks.csv`."""
 
 import dataclasses
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -20,6 +20,12 @@ OTHER_PARTS = ("hyoid", "mandible", "shortTendon")
 _PLACE = ("x_px", "y_px", "x_mm", "y_mm", "confidence", "repeat")
 CONTOUR_COLUMNS = ("recording", "frame", "time_s", "image", "point", *_PLACE)
 LANDMARK_COLUMNS = ("recording", "frame", "time_s", "image", "landmark", *_PLACE)
+RECORDING_COLUMNS = (
+    *("recording", "source", "speaker", "status", "confidence", "frames", "traced", "repeats", "damaged"),
+    *("mm_per_px", "mm_per_px_from", "apex", "apex_from", "crop", "crop_from", "tip", "tip_from", "notes"),
+    *("session", "clock"),
+)
+TABLES = ("contours.csv", "landmarks.csv", "recordings.csv")
 
 _FRAMES_PER_BLOCK = 2000
 
@@ -38,17 +44,56 @@ class Contours:
     ]  # Hyoid, mandible and short tendon, if the model gives them.
     landmark_confidence: Float[np.ndarray, "frame landmark"]
     repeats: Bool[np.ndarray, " frame"]  # Whether the frame only repeats the one before.
-    images: tuple[str, ...] = ()  # The file names of all the recording's stills.
-    tip: Side = "right"
+    images: tuple[str, ...] = ()  # The file name of each frame, if it is a still.
+    tip: Side | None = "right"  # None if a file does not tell: then nor is it known which end is the root.
     mm_per_px: float | None = None
     apex: tuple[float, float] | None = None
+    has_pixels: bool = True  # If false, `points` are millimetres with y turned down, and `mm_per_px` is 1.
+    on_audio_clock: bool = True  # If false, `times` come from counting frames.
+    speaker: str = ""
+    session: str = ""
+    carried: Mapping[str, str] = dataclasses.field(default_factory=dict)  # More that tables say of it.
+    labels: tuple[str, ...] = ()  # Each frame's annotation in another tool.
+
+    @classmethod
+    def of(cls, points: Float[np.ndarray, "frame point 2"], **fields: Any) -> "Contours":
+        """With all unknown that `fields` do not give."""
+        count = len(points)
+        unknown: dict[str, Any] = {
+            "recording": "",
+            "frames": np.arange(count),
+            "times": np.full(count, np.nan),
+            "confidence": np.full(points.shape[:2], np.nan),
+            "landmarks": np.zeros((count, 0, 2)),
+            "landmark_confidence": np.zeros((count, 0)),
+            "repeats": np.zeros(count, bool),
+            "tip": None,
+            "on_audio_clock": False,
+        }
+        return cls(
+            points=np.where(np.isnan(points).any(-1, keepdims=True), np.nan, points), **unknown | fields
+        )
+
+    def facing(self, tip: Side) -> "Contours":
+        """With each contour's root first, given the side that the tip is on."""
+        is_reversed = (rightward(self.points) * (1 if tip == "right" else -1) < 0)[:, None]
+        points = np.where(is_reversed[..., None], self.points[:, ::-1], self.points)
+        confidence = np.where(is_reversed, self.confidence[:, ::-1], self.confidence)
+        return dataclasses.replace(self, points=points, confidence=confidence, tip=tip)
+
+    @property
+    def unit(self) -> str:
+        return "mm" if self.mm_per_px else "px"
+
+    def upright(self, pixels: Float[np.ndarray, "... 2"]) -> Float[np.ndarray, "... 2"]:
+        """In `unit`, with +x toward the tip and y up, from the apex if known and else from the top left."""
+        axes = np.array([-1 if self.tip == "left" else 1, -1])
+        return (pixels - (self.apex or (0, 0))) * axes * (self.mm_per_px or 1)
 
     def to_mm(self, pixels: Float[np.ndarray, "... 2"]) -> Float[np.ndarray, "... 2"]:
-        """+x toward the tip and y up, from the apex if it is known and else from the top left pixel."""
-        axes = np.array([1 if self.tip == "right" else -1, -1])
-        return (pixels - (self.apex or (0, 0))) * axes * (self.mm_per_px or np.nan)
+        return self.upright(pixels) * (1 if self.mm_per_px else np.nan)
 
-    def blocks(self, landmarks: bool = False) -> Iterator[dict[str, np.ndarray]]:
+    def blocks(self, landmarks: bool = False, decimals: int = 3) -> Iterator[dict[str, np.ndarray]]:
         """The table's columns, a stretch of frames at a time."""
         points, confidence = (
             (self.landmarks, self.landmark_confidence) if landmarks else (self.points, self.confidence)
@@ -60,16 +105,22 @@ class Contours:
         for start in range(0, len(self.frames), _FRAMES_PER_BLOCK):
             rows = slice(start, start + _FRAMES_PER_BLOCK)
             frames, pixels = self.frames[rows], points[rows].reshape(-1, 2).astype(float)
-            images = np.array([self.images[frame] if self.images else "" for frame in frames], object)
+            images = np.array(self.images[rows] or [""] * len(frames), object)
             yield {
                 "recording": np.full(len(pixels), self.recording, object),
                 "frame": frames.repeat(count),
                 "time_s": self.times[rows].round(6).repeat(count),
                 "image": images.repeat(count),
                 label: np.tile(names, len(frames)),
-                **dict(zip(("x_px", "y_px"), pixels.round(3).T, strict=True)),
-                **dict(zip(("x_mm", "y_mm"), self.to_mm(pixels).round(3).T, strict=True)),
-                "confidence": confidence[rows].ravel().astype(float).round(3),
+                **dict(
+                    zip(
+                        ("x_px", "y_px"),
+                        pixels.round(decimals).T * (1 if self.has_pixels else np.nan),
+                        strict=True,
+                    )
+                ),
+                **dict(zip(("x_mm", "y_mm"), self.to_mm(pixels).round(decimals).T, strict=True)),
+                "confidence": confidence[rows].ravel().astype(float).round(decimals),
                 "repeat": self.repeats[rows].repeat(count),
             }
 
@@ -78,3 +129,14 @@ class Contours:
         import pandas  # Slow to import, and commands do without it.
 
         return pandas.concat(map(pandas.DataFrame, self.blocks(landmarks)), ignore_index=True)
+
+
+def rightward(points: Float[np.ndarray, "frame point 2"]) -> Float[np.ndarray, " frame"]:
+    """How far to the right of its first point each contour ends. Missing points are passed over."""
+    x, present, frames = np.nan_to_num(points[..., 0]), ~np.isnan(points[..., 0]), np.arange(len(points))
+    return x[frames, -1 - present[:, ::-1].argmax(1)] - x[frames, present.argmax(1)]
+
+
+def tip_side(points: Float[np.ndarray, "frame point 2"]) -> Side:
+    """Of contours that start at the root."""
+    return "left" if rightward(points).sum() < 0 else "right"

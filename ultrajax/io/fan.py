@@ -38,6 +38,11 @@ class Fan:
         x, y = zip(*self.outline, strict=True)
         return min(x), min(y), max(x), max(y)
 
+    def mask(self, shape: tuple[int, int]) -> Bool[np.ndarray, "height width"]:
+        image = Image.new("1", shape[::-1])
+        ImageDraw.Draw(image).polygon(self.outline, fill=1)
+        return np.asarray(image)
+
 
 def find_fan(frames: UInt8[np.ndarray, "sample height width"], crop: Box | None = None) -> Fan | None:
     """The outline of the moving speckle within `crop`, or None if the frames show nothing.

@@ -30,7 +30,7 @@ def read_images(path: Path, files: Sequence[Path], fps: float | None = None) -> 
                 )
             yield _pixels(file)
 
-    numbers = _numbers(files)
+    numbers = frame_numbers(files)
     gaps = int((np.diff(numbers) > 1).sum())
     return Recording(
         path=path,
@@ -44,7 +44,7 @@ def read_images(path: Path, files: Sequence[Path], fps: float | None = None) -> 
     )
 
 
-def _numbers(files: Sequence[Path]) -> np.ndarray:
+def frame_numbers(files: Sequence[Path]) -> np.ndarray:
     """The last number in each name if they rise, and otherwise the positions."""
     numbers = np.array([float((re.findall(r"\d+", file.stem) or ["nan"])[-1]) for file in files])
     return numbers if np.isfinite(numbers).all() and (np.diff(numbers) > 0).all() else np.arange(len(files))

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Float, UInt8
 
 from ultrajax.io.audio import RATE, read_sound
+from ultrajax.io.recording import frame_period
 
 _TICK = Fraction(1, 90_000)
 _UNTIMED_RATE = 5  # Frames a second for stills with no times.
@@ -25,7 +26,7 @@ def write_movie(
     """The movie starts at the first of `times`, which count from the first sample of `audio`."""
     if np.isnan(times).any():
         times, audio = np.arange(len(times)) / _UNTIMED_RATE, None
-    period = float(np.median(np.diff(times))) if len(times) > 1 else 1 / _UNTIMED_RATE
+    period = frame_period(times) or 1 / _UNTIMED_RATE
     with av.open(f"file:{path}", "w", format="mp4") as movie:
         video = movie.add_stream("libx264", max(1, round(1 / max(period, 1e-3))), {"preset": "veryfast"})
         video.codec_context.height, video.codec_context.width = shape

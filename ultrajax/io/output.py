@@ -128,6 +128,9 @@ class OutputFolder:
     def is_current(self, name: str, recipe: str) -> bool:
         return self._entry(name).endswith(f" {recipe}")
 
+    def may_write(self, name: str) -> bool:
+        return bool(self._entry(name)) or not (self.path / name).exists()
+
     def wrote(self, name: str) -> bool:
         return self._entries(name).exists()
 
@@ -142,6 +145,8 @@ class OutputFolder:
         return next((line for line in reversed(lines) if line.startswith(content)), "")
 
     def _check(self, name: str) -> str:
+        if ".." in Path(name).parts or Path(name).anchor:  # Names may come from a table's cells.
+            raise InputError(f"'{name}' would lie outside {self.path}. Rename that recording.")
         entry = self._entry(name)
         if not entry and (self.path / name).exists():
             fault = (

@@ -68,14 +68,15 @@ class Recording:
             return self.fan
         return find_fan(self.sample() if sample is None else sample, self.crop)
 
+    def require_times(self) -> None:
+        if np.isnan(self.times).any():
+            raise InputError(f"{self.path} has no frame times. Give its frame rate with --fps.")
+
     def between(self, start: float | None, end: float | None) -> Int[np.ndarray, " frame"]:
         """The numbers of the frames from `start` up to and including `end`, in seconds."""
         if start is None and end is None:
             return np.arange(len(self))
-        if np.isnan(self.times).any():
-            raise InputError(
-                f"{self.path} has no frame times to pick a stretch by. Give its frame rate with --fps."
-            )
+        self.require_times()
         low, high = -math.inf if start is None else start, math.inf if end is None else end
         frames = np.flatnonzero((self.times >= low - 1e-9) & (self.times <= high + 1e-9))
         if not len(frames):
@@ -84,6 +85,10 @@ class Recording:
                 f"Choose --start and --end within {self.times[0]:.3f} to {self.times[-1]:.3f} s."
             )
         return frames
+
+
+def frame_period(times: Float[np.ndarray, " frame"]) -> float:
+    return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
 
 
 def spread(count: int, most: int) -> Int[np.ndarray, " picked"]:

@@ -15,6 +15,7 @@ from ultrajax.io.recording import Side
 @dataclasses.dataclass(frozen=True)
 class Settings:
     speaker: str | None = None
+    session: str | None = None
     tip: Side | None = None
     crop: Box | None = None
     apex: tuple[float, float] | None = None
@@ -22,6 +23,7 @@ class Settings:
     samples_per_mm: float | None = None
     fps: float | None = None
     time_offset: float | None = None
+    spline: str | None = None  # Which one to read, of several in an AAA export.
     carried: Mapping[str, str] = dataclasses.field(default_factory=dict)  # The table's other columns.
 
     @classmethod
@@ -33,7 +35,7 @@ class Settings:
             name = _ALIASES.get(tables.column_key(heading), tables.column_key(heading))
             if name not in NAMES:
                 carried[heading] = text
-            elif name == "speaker":
+            elif name in ("speaker", "session", "spline"):
                 given[name] = text or None
             elif not tables.is_missing(text):
                 given[name] = _parse(name, text, where + name)
@@ -41,9 +43,8 @@ class Settings:
 
     def over(self, other: "Settings") -> "Settings":
         """These settings, with `other` filling what they leave open."""
-        return dataclasses.replace(
-            other, **{name: value for name, value in vars(self).items() if value is not None}
-        )
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return dataclasses.replace(other, **given | {"carried": {**other.carried, **self.carried}})
 
 
 NAMES = tuple(field.name for field in dataclasses.fields(Settings) if field.name != "carried")

@@ -36,9 +36,7 @@ class Source:
 
     @property
     def session(self) -> str:
-        """The folders between the speaker's and the recording."""
-        folders, own = self.path.absolute().parent.parts[::-1], self.speaker.rpartition("/")[2]
-        return "/".join(reversed(folders[: folders.index(own)])) if own in folders else ""
+        return self.settings.session or session_of(self.name, self.speaker)
 
     @property
     def is_raw(self) -> bool:
@@ -79,6 +77,12 @@ class Source:
         return video.read_video(self.path)
 
 
+def session_of(name: str, speaker: str) -> str:
+    """The folders between the speaker's and the recording."""
+    folders, own = name.split("/")[:-1], speaker.rpartition("/")[2]
+    return "/".join(folders[folders.index(own) + 1 :]) if own in folders else ""
+
+
 def read_recording(path: str | os.PathLike[str], **settings: Any) -> Recording:
     """Opens a `.ult` file, a video, a DICOM file, an image or a folder of images.
 
@@ -98,18 +102,17 @@ def find_sources(
     inputs: Sequence[Path], flags: Settings | None = None, table: Path | None = None
 ) -> list[Source]:
     """Every recording in these files and folders, once. A row of `table` comes before `flags`."""
-    found: dict[Path, Source] = {}
+    found: list[Source] = []
     for given in inputs:
-        if not given.exists():
-            raise InputError(f"{given} does not exist. Check the path.")
-        sources = list(_search(given)) if given.is_dir() else [_single(given)]
-        if not sources:
+        if not (sources := list(recordings_in(given))):
             raise InputError(
                 f"{given} holds no recordings. Name a folder with .ult, video, DICOM or image files."
             )
-        for source in sources:
-            found.setdefault(source.path.resolve(), source)
-    sources = _told_apart(list(found.values()))
+        found += sources
+    return with_settings(told_apart(found), flags, table)
+
+
+def with_settings(sources: Sequence[Source], flags: Settings | None, table: Path | None) -> list[Source]:
     rows = _match_rows(sources, read_settings(table), table) if table else {}
     settings = [rows.get(source.name, Settings()).over(flags or Settings()) for source in sources]
     return [
@@ -136,27 +139,41 @@ def _visible(names: Iterable[str]) -> list[str]:
     return natsort.natsorted(name for name in names if name[0] != "." and name != "__MACOSX")
 
 
-def _search(root: Path) -> Iterator[Source]:
+def users_files(root: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """Like `walk`, without the files that ultrajax wrote."""
     outputs = []
     for folder, files in walk(root):
         if OutputFolder(folder).private.is_dir():
             outputs.append(OutputFolder(folder))
         for output in (output for output in outputs if folder.is_relative_to(output.path)):
             files = [file for file in files if not output.wrote(file.relative_to(output.path).as_posix())]
-        below = folder.relative_to(root)
+        yield folder, files
+
+
+def source_at(path: Path, root: Path, stills: tuple[Path, ...] = ()) -> Source:
+    """A file, or a folder of `stills`, that was found under `root`."""
+    folder = path if path.is_dir() else path.parent
+    below = folder.relative_to(root)
+    if path != folder:
+        return Source(path, (below / path.stem).as_posix(), _speaker(folder, below), stills)
+    return Source(
+        path, below.as_posix() if below.parts else path.resolve().name, _speaker(folder, below), stills
+    )
+
+
+def recordings_in(given: Path) -> Iterator[Source]:
+    if not given.exists():
+        raise InputError(f"{given} does not exist. Check the path.")
+    if not given.is_dir():
+        yield source_at(given, given.parent, (given,) * (given.suffix.lower() in images.SUFFIXES))
+        return
+    for folder, files in users_files(given):
         claimed = {file.stem for file in files if file.suffix.lower() == ".ult"}
         recordings = [file for file in files if _is_recording(file, claimed)]
-        for file in recordings:
-            yield Source(file, (below / file.stem).as_posix(), _speaker(folder, below))
+        yield from (source_at(file, given) for file in recordings)
         stills = tuple(file for file in files if file.suffix.lower() in images.SUFFIXES)
         if stills and not recordings:
-            name = below.as_posix() if below.parts else folder.resolve().name
-            yield Source(folder, name, _speaker(folder, below), stills)
-
-
-def _single(file: Path) -> Source:
-    stills = (file,) if file.suffix.lower() in images.SUFFIXES else ()
-    return Source(file, file.stem, _speaker(file.parent, Path()), stills)
+            yield source_at(folder, given, stills)
 
 
 def _is_recording(file: Path, claimed: set[str]) -> bool:
@@ -181,8 +198,12 @@ def _speaker(folder: Path, below: Path) -> str:
     return below.parts[0] if below.parts else ""
 
 
-def _told_apart(sources: list[Source]) -> list[Source]:
+def told_apart(sources: list[Source]) -> list[Source]:
     """Lengthens colliding names by a suffix or a folder at a time. Case tells nothing apart on Windows."""
+    once: dict[Path, Source] = {}
+    for source in sources:
+        once.setdefault(source.path.resolve(), source)
+    sources = list(once.values())
     while True:
         groups = collections.defaultdict(list)
         for source in sources:
@@ -205,12 +226,13 @@ def _longer(source: Source, group: Sequence[Source]) -> str:
     return "/".join([*path.parts[1:-kept][-1:], source.name])
 
 
+def plain(name: str) -> str:
+    """A name as tables are matched by."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def _match_rows(sources: Sequence[Source], rows: Mapping[str, Settings], table: Path) -> dict[str, Settings]:
     """Rows by their recording's name, which they may give in any case and with the file's suffix."""
-
-    def plain(name: str) -> str:
-        return unicodedata.normalize("NFC", name).casefold()
-
     names = {
         plain(source.name + suffix): source.name for source in sources for suffix in (source.path.suffix, "")
     }

@@ -3,10 +3,12 @@
 import contextlib
 import csv
 import io
+import itertools
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -15,18 +17,33 @@ from ultrajax.errors import InputError
 Row = tuple[int, list[str]]  # The line number, and the cells.
 Columns = Mapping[str, np.ndarray]
 
-_HEAD_CHARACTERS = 20_000
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "*"}
+_SEPARATORS = "\t;|,"  # In a tie the comma comes last, since it may be a decimal mark.
+_HEAD_CHARACTERS, _HEAD_ROWS = 1 << 18, 40
+_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
 _FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)  # A lone sign is text to a spreadsheet, and @ is a phone.
 
 
-def read_text(path: Path) -> str:
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[TextIO]:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
     except UnicodeDecodeError:
         raise InputError(
             f"{path} is not UTF-8 text. Save it again as UTF-8 (in Excel, 'CSV UTF-8')."
         ) from None
+
+
+def read_text(path: Path) -> str:
+    with opened(path) as file:
+        return file.read()
+
+
+def head(path: Path) -> str:
+    """A file's start, good enough to tell its kind by in any encoding that a spreadsheet uses."""
+    with path.open(encoding="utf-8-sig", errors="ignore") as file:
+        return file.read(_HEAD_CHARACTERS).replace("\0", "")
 
 
 def column_key(cell: str) -> str:
@@ -34,38 +51,86 @@ def column_key(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", cell.strip().lower())
 
 
-def read_rows(path: Path, heading: str) -> list[Row]:
-    """The rows that are not empty, from the first with the cell `heading`. That row tells the separator."""
-    text = read_text(path)
-    readings = []
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        try:
-            rows = [
-                (reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()
-            ]
-        except csv.Error as error:
-            raise InputError(f"{path}, line {reader.line_num}: {error}. Save it again as CSV.") from None
-        headers = (index for index, (_, cells) in enumerate(rows) if heading in map(column_key, cells))
-        if (start := next(headers, None)) is not None:
-            readings.append(rows[start:])
-    if not readings:
+def mentions(path: Path, heading: str) -> bool:
+    return heading in column_key(head(path)[:4000])
+
+
+def first_rows(path: Path, separator: str) -> list[Row]:
+    with contextlib.suppress(InputError):
+        return list(itertools.islice(_rows(path, io.StringIO(head(path)), separator), _HEAD_ROWS))
+    return []
+
+
+def stream_rows(path: Path, separator: str, first_line: int = 1) -> Iterator[Row]:
+    """The rows that are not empty."""
+    with opened(path) as file:
+        yield from (row for row in _rows(path, file, separator) if row[0] >= first_line)
+
+
+def _rows(path: Path, file: TextIO, separator: str) -> Iterator[Row]:
+    reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}. Save it again as CSV.") from None
+
+
+def find_header(path: Path, heading: str) -> tuple[str, Row]:
+    """The first row with the cell `heading`, and the separator that splits it most."""
+    found = [
+        (separator, row)
+        for separator in _SEPARATORS
+        for row in first_rows(path, separator)
+        if heading in map(column_key, row[1])
+    ]
+    if not found:
+        next(stream_rows(path, ","), None)  # The encoding may be at fault.
         raise InputError(f"{path} has no heading '{heading}'. Add it, and save the table as CSV.")
-    return max(readings, key=lambda rows: len(rows[0][1]))
+    separator, (line, cells) = min(found, key=lambda reading: (reading[1][0], -len(reading[1][1])))
+    return separator, (line, cells)
+
+
+def separator_of_numbers(path: Path) -> str:
+    """For a table that may have no header: the separator that gives the most numbers."""
+
+    def numbers(separator: str) -> int:
+        return sum(is_number(cell) for _, cells in first_rows(path, separator)[:12] for cell in cells)
+
+    return max("\t;| ,", key=numbers)
+
+
+def read_rows(path: Path, heading: str) -> Iterator[Row]:
+    """From the header on."""
+    separator, (line, _) = find_header(path, heading)
+    return stream_rows(path, separator, line)
+
+
+def keys_of(path: Path, header: Sequence[str]) -> list[str]:
+    keys = list(map(column_key, header))
+    if twice := {key for key in keys if key and keys.count(key) > 1}:
+        raise InputError(f"{path} has two columns named '{twice.pop()}'. Rename or remove one.")
+    return keys
+
+
+def fitted(cells: list[str], width: int, where: str) -> list[str]:
+    """Spreadsheets drop and add empty cells at the end of a row."""
+    if any(cells[width:]):
+        raise InputError(
+            f"{where} has too many cells. Use decimal points, and put quotes round cells with commas."
+        )
+    return cells[:width] + [""] * (width - len(cells))
 
 
 def read_records(path: Path, heading: str) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row by its headings, with the words that locate it in a message."""
     (_, header), *rows = read_rows(path, heading)
-    names = [column_key(name) for name in header if name]
-    if twice := {name for name in names if names.count(name) > 1}:
-        raise InputError(f"{path} has two columns named '{twice.pop()}'. Rename or remove one.")
+    keys_of(path, header)
     for line, cells in rows:
         where = f"{path}, line {line}"
-        if any(cells[len(header) :]):
-            raise InputError(f"{where} has more cells than the header. Put quotes round cells with commas.")
-        cells += [""] * (len(header) - len(cells))
-        yield where, {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        pairs = zip(header, fitted(cells, len(header), where), strict=True)
+        yield where, {name: from_cell(cell) for name, cell in pairs if name}
 
 
 def read_keyed(path: Path, heading: str) -> Iterator[tuple[str, dict[str, str]]]:
@@ -74,10 +139,12 @@ def read_keyed(path: Path, heading: str) -> Iterator[tuple[str, dict[str, str]]]
         yield where, {column_key(name): cell for name, cell in record.items()}
 
 
-def mentions(path: Path, heading: str) -> bool:
-    """Whether a file's start holds this heading, in any encoding that a spreadsheet uses."""
-    with path.open(encoding="latin-1") as file:
-        return heading in column_key(file.read(_HEAD_CHARACTERS).replace("\0", ""))
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def is_text(cell: str) -> bool:
+    return not (is_number(cell) or is_missing(cell))
 
 
 def is_missing(cell: str) -> bool:
@@ -94,14 +161,23 @@ def parse_number(cell: str, where: str) -> float:
     raise InputError(f"{where}: '{cell}' is not a number. Write it like 12.5, with no unit or grouping.")
 
 
+def parse_numbers(cells: Sequence[str], where: str) -> np.ndarray:
+    with contextlib.suppress(ValueError):  # Most rows are plain, and this is ten times as fast.
+        if not np.isinf(numbers := np.array(cells, float)).any():
+            return numbers
+    return np.array([parse_number(cell, where) for cell in cells])
+
+
 @contextlib.contextmanager
 def table_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Columns], None]]:
     """Yields a function that appends columns. NaN becomes an empty cell, and text cannot become a formula."""
     # Without the byte-order mark Excel garbles IPA.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(_as_text, header))
-        yield lambda columns: writer.writerows(zip(*(_cells(columns[name]) for name in header), strict=True))
+        writer.writerow(map(to_cell, header))
+        yield lambda columns: writer.writerows(
+            zip(*(to_cells(columns[name]) for name in header), strict=True)
+        )
 
 
 def write_records(path: Path, records: Sequence[Mapping[str, object]]) -> None:
@@ -112,16 +188,26 @@ def write_records(path: Path, records: Sequence[Mapping[str, object]]) -> None:
             append({name: np.array([record.get(name, "")]) for name in header})
 
 
-def _cells(column: np.ndarray) -> list:
+def whole(numbers: np.ndarray) -> np.ndarray:
+    """A column of counts, which may be NaN."""
+    return np.where(np.isnan(numbers), "", np.nan_to_num(numbers).astype(int).astype(str))
+
+
+def to_cells(column: np.ndarray) -> list:
     if column.dtype.kind == "f":
         return np.where(np.isnan(column), "", column.astype(object)).tolist()
     if column.dtype.kind in "iub":
         return column.astype(int).tolist()
     cells = column.tolist()
-    safe = {cell: _as_text(cell) for cell in set(cells)}
+    safe = {cell: to_cell(cell) for cell in set(cells)}
     return [safe[cell] for cell in cells]
 
 
-def _as_text(cell: str) -> str:
-    is_number = re.fullmatch(r"[+-]?\d+(\.\d+)?", cell)
-    return "'" + cell if _FORMULA.match(cell) and not is_number else cell
+def to_cell(text: str) -> str:
+    """With a leading ' where a spreadsheet would run the text as a formula."""
+    is_plain_number = re.fullmatch(r"[+-]?\d+(\.\d+)?", text)
+    return "'" + text if _FORMULA.match(text) and not is_plain_number else text
+
+
+def from_cell(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and to_cell(cell[1:]) == cell else cell

@@ -7,7 +7,7 @@ from jaxtyping import Float, Int
 from matplotlib.figure import Figure
 
 from ultrajax.io.recording import spread
-from ultrajax.plots.learning import panels
+from ultrajax.plots.learning import literal, panels
 
 
 def activations(
@@ -33,7 +33,7 @@ def activations(
     if "none" in classes:
         lines[list(classes).index("none")].set(color="0.6", linestyle=":")
     ax.set(xlabel="time (s)", ylabel="posterior", xlim=(times[0], end), ylim=(-0.02, 1.02))
-    ax.legend(lines, map(_literal, classes), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    ax.legend(lines, map(literal, classes), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return figure
 
 
@@ -42,7 +42,7 @@ def confusions(counts: Mapping[str, Int[np.ndarray, "true predicted"]], classes:
     figure, axes = panels(
         len(counts), 4, (side, side), "Frames by true class (rows) and predicted class (columns)"
     )
-    names = list(map(_literal, classes))
+    names = list(map(literal, classes))
     for ax, (method, matrix) in zip(axes, counts.items(), strict=True):
         shares = matrix / np.maximum(matrix.sum(1, keepdims=True), 1)
         ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
@@ -57,8 +57,3 @@ def confusions(counts: Mapping[str, Int[np.ndarray, "true predicted"]], classes:
             yticklabels=names,
         )
     return figure
-
-
-def _literal(label: str) -> str:
-    """Matplotlib would read text between dollar signs as mathematics."""
-    return label.replace("$", r"\$")

@@ -21,6 +21,11 @@ def panels(count: int, columns: int, size: tuple[float, float], title: str = "")
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
+def literal(label: str) -> str:
+    """Matplotlib would read text between dollar signs as mathematics."""
+    return label.replace("$", r"\$")
+
+
 def overlays(
     canvases: UInt8[np.ndarray, "frame height width"],
     truths: Float[np.ndarray, "frame point 2"],

@@ -4,25 +4,24 @@ import contextlib
 import dataclasses
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import tqdm
 
 import ultrajax
-from ultrajax.errors import InputError, describe
 from ultrajax.io import tables
-from ultrajax.io.contours import CONTOUR_COLUMNS, LANDMARK_COLUMNS, Contours
+from ultrajax.io.contours import CONTOUR_COLUMNS, LANDMARK_COLUMNS, RECORDING_COLUMNS, Contours
 from ultrajax.io.fan import Fan
 from ultrajax.io.output import OutputFolder, digest, fingerprint
 from ultrajax.io.recording import Recording
 from ultrajax.io.sources import Source
 from ultrajax.plots import overlays
+from ultrajax.tasks.batch import Batch
 from ultrajax.tasks.contours import tracing
 from ultrajax.tasks.contours.orientation import Orientation, Survey, orient
-
-TABLES = ("contours.csv", "landmarks.csv", "recordings.csv")
+from ultrajax.tasks.contours.to_label import Picker
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,14 +37,10 @@ class Study:
     follow: tracing.Follower
     out: OutputFolder
     options: Options
-    tell: Callable[[str], None]  # Is given each fault and note as it comes.
+    batch: Batch
     rows: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # Of recordings.csv.
     reused: int = 0
-    missing_pictures: int = 0
-
-    @property
-    def failures(self) -> int:
-        return sum(row["status"] == "failed" for row in self.rows)
+    picker: Picker | None = None
 
     def run(self, sources: Sequence[Source]) -> None:
         opened = []
@@ -60,7 +55,7 @@ class Study:
                 frames = recording.between(self.options.start, self.options.end)
                 opened.append((source, recording, frames, key, self._survey(recording, key)))
         if not opened:
-            return  # Earlier tables are worth more than empty ones.
+            return
         _, recordings, stretches, _, surveys = zip(*opened, strict=True)
         with (
             tqdm.tqdm(
@@ -71,8 +66,8 @@ class Study:
                 delay=2,
                 mininterval=1,
             ) as bar,
-            self._table("contours.csv", CONTOUR_COLUMNS) as add_contours,
-            self._table("landmarks.csv", LANDMARK_COLUMNS) as add_landmarks,
+            self.out.table("contours.csv", CONTOUR_COLUMNS) as add_contours,
+            self.out.table("landmarks.csv", LANDMARK_COLUMNS) as add_landmarks,
         ):
             for (source, recording, frames, key, _), orientation in zip(
                 opened, orient(recordings, surveys), strict=True
@@ -83,24 +78,19 @@ class Study:
                 for add, landmarks in ((add_contours, False), (add_landmarks, True)):
                     for block in contours.blocks(landmarks) if contours else ():
                         add(block)
-        with self.out.write("recordings.csv") as path:
-            tables.write_records(path, sorted(self.rows, key=_worst_first))
+        if self.batch.done:  # Otherwise earlier tables are worth more than empty ones.
+            with self.out.write("recordings.csv") as path:
+                tables.write_records(path, sorted(self.rows, key=_worst_first))
 
     @contextlib.contextmanager
     def _surviving(self, source: Source) -> Iterator[None]:
         """One bad recording does not stop the others."""
-        try:
+        with self.batch.surviving():
             yield
-        except (InputError, OSError) as error:
-            self.tell(describe(error))
-            # The table may be shared, so it does not show where the file is kept.
-            fault = describe(error).replace(f"{source.path.parent}{os.sep}", "")
-            self.rows.append(_row(source, status="failed", notes=fault))
-
-    @contextlib.contextmanager
-    def _table(self, name: str, header: Sequence[str]) -> Iterator[Callable]:
-        with self.out.write(name) as path, tables.table_writer(path, header) as append:
-            yield append
+            return
+        # The table may be shared, so it does not show where the file is kept.
+        fault = self.batch.faults[-1].replace(f"{source.path.parent}{os.sep}", "")
+        self.rows.append(_row(source, status="failed", notes=fault))
 
     def _survey(self, recording: Recording, key: str) -> Survey:
         def compute() -> list:
@@ -133,9 +123,12 @@ class Study:
         )
         notes = tracing.notes(recording, orientation, traced)
         for note in notes:
-            self.tell(f"{source.path}: {note}.")
+            self.batch.tell(f"{source.path}: {note}.")
         found = _findings(source, recording, orientation, contours)
         self.rows.append(_row(source, **found, damaged=traced.damaged.sum(), notes="; ".join(notes)))
+        if self.picker:
+            self.picker.consider(recording, orientation.fan, contours)
+        self.batch.done += 1
         return contours
 
     def _draw(self, recording: Recording, orientation: Orientation, contours: Contours, recipe: str) -> None:
@@ -145,24 +138,19 @@ class Study:
         for suffix, write in pictures.items():
             if self.out.is_current(name := f"overlays/{recording.name}{suffix}", recipe):
                 continue
-            try:
-                with self.out.write(name, recipe) as path:
-                    write(path, recording, orientation.fan, contours)
-            except (InputError, OSError) as error:  # The contours stand without their picture.
-                self.tell(describe(error))
-                self.missing_pictures += 1
+            with self.batch.surviving(), self.out.write(name, recipe) as path:  # Contours stand without it.
+                write(path, recording, orientation.fan, contours)
 
 
 def _row(source: Source, **cells: Any) -> dict[str, Any]:
-    first = {"recording": source.name, "source": source.path.name, "speaker": source.speaker}
-    row = dict.fromkeys(_RECORDING_COLUMNS, "") | first | cells
+    first = {
+        "recording": source.name,
+        "source": source.path.name,
+        "speaker": source.speaker,
+        "session": source.session,
+    }
+    row = dict.fromkeys(RECORDING_COLUMNS, "") | first | cells
     return row | {name: text for name, text in source.settings.carried.items() if name not in row}
-
-
-_RECORDING_COLUMNS = (
-    *("recording", "source", "speaker", "status", "confidence", "frames", "traced", "repeats", "damaged"),
-    *("mm_per_px", "mm_per_px_from", "apex", "apex_from", "crop", "crop_from", "tip", "tip_from", "notes"),
-)
 
 
 def _findings(
@@ -175,6 +163,7 @@ def _findings(
         "frames": len(traced),
         "traced": traced.sum(),
         "repeats": contours.repeats.sum(),
+        "clock": "frames" if recording.kind == "images" and given.time_offset is None else "audio",
         "tip": orientation.tip,
         "tip_from": orientation.tip_from,
     }

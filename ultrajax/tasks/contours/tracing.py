@@ -83,10 +83,7 @@ def to_contours(
     # Raw files hold scans, not screenfuls.
     repeats = timing.find_repeats(traced.changes) & (recording.kind != "ult")
     if smooth_ms:
-        if np.isnan(times).any():
-            raise InputError(
-                f"{recording.path} has no frame times to smooth over. Give its frame rate with --fps."
-            )
+        recording.require_times()
         both = timing.smooth(np.concatenate([points, landmarks], axis=1), times, repeats, smooth_ms / 1000)
         points, landmarks = np.split(both, [points.shape[1]], axis=1)
     return Contours(
@@ -98,7 +95,7 @@ def to_contours(
         landmarks=landmarks,
         landmark_confidence=traced.landmark_confidence,
         repeats=repeats,
-        images=recording.images,
+        images=tuple(recording.images[frame] for frame in frames) if recording.images else (),
         tip=tip,
         mm_per_px=recording.mm_per_px,
         apex=recording.apex,

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float
 
-from ultrajax.analysis.labelling import find_gestures, frame_period
+from ultrajax.analysis.labelling import find_gestures
 from ultrajax.io import annotations, audio
 from ultrajax.io.output import OutputFolder
-from ultrajax.io.recording import Recording
+from ultrajax.io.recording import Recording, frame_period
 from ultrajax.io.sources import Source
 from ultrajax.plots import gestures as plots
 from ultrajax.tasks.batch import Batch

@@ -1,0 +1,44 @@
+"""Converts contours from DeepLabCut, AAA, EdgeTrak, AutoTrace, GetContours, shape CSV or our own table.
+
+ultrajax convert INPUT... --out=DIR --to=FORMAT
+"""
+
+import sys
+from pathlib import Path
+
+from ultrajax.errors import InputError
+from ultrajax.launch import inputs
+from ultrajax.launch.command import Command, tell
+
+command = Command(__doc__, inputs="Name at least one file or folder.", needs_jax=False)
+command.text("out", "Name a folder for the results.", required=True)
+command.text("to", "Choose 'table' (our contours.csv) or 'deeplabcut'.", required=True)
+inputs.add_flags(command, ["tip", "mm_per_px", "apex", "fps", "time_offset", "spline"])
+
+
+@command.main
+def main() -> int:
+    from ultrajax.io.contours import TABLES
+    from ultrajax.io.output import OutputFolder
+    from ultrajax.io.traces.files import Reader, find_traces
+    from ultrajax.tasks import convert
+    from ultrajax.tasks.batch import Batch
+
+    if (target := command.flags.to.lower()) not in ("table", "deeplabcut"):
+        raise InputError(f"There is no format '{command.flags.to}'. Give --to=table or --to=deeplabcut.")
+    settings, batch, sources = inputs.flagged(command), Batch(tell), find_traces(command.inputs)
+    if any(source.path.resolve().is_relative_to(Path(command.flags.out).resolve()) for source in sources):
+        raise InputError(f"{command.flags.out} holds the input, which could be replaced. Name another --out.")
+    recordings = convert.directed(sources, Reader(settings, command.path("recordings")), batch)
+    with OutputFolder(Path(command.flags.out)).claim(TABLES if target == "table" else ()) as out:
+        if target == "table":
+            convert.to_table(recordings, out, batch)
+        else:
+            convert.to_deeplabcut(recordings, out, batch, settings.mm_per_px)
+    if batch.done:
+        print(f"Converted {batch.done} recording(s) into {out.path}")
+    return int(bool(batch.faults))
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(sys.argv[1:]))

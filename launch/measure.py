@@ -1,0 +1,100 @@
+"""Measures the output of trace, other tools' contour files, or recordings, which it traces first.
+
+ultrajax measure INPUT... --out=DIR
+"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from ultrajax.errors import InputError
+from ultrajax.launch import inputs
+from ultrajax.launch.command import Command, tell
+
+if TYPE_CHECKING:
+    from ultrajax.io.output import OutputFolder
+    from ultrajax.io.sources import Source
+    from ultrajax.tasks.batch import Batch
+    from ultrajax.tasks.measure.frames import Options
+
+command = Command(__doc__, inputs="Name at least one file or folder.", needs_jax=False)
+command.text("out", "Name a folder for the tables and the figures.", required=True)
+command.text("textgrids", "A folder of TextGrids named as the recordings are. Default: beside the inputs.")
+command.text("tier", "The TextGrid tier to read. Default: the only one.", "")
+command.text("landmarks", "Whose speed and timing to measure.", "tongueRoot2,tongueDorsum1,tongueTip1")
+command.text("model", "For recordings: a finished run. Default: the shipped tracer.")
+_values = {"flag_values": command.flags}
+flags.DEFINE_integer("times", 1, "Contours in each interval: 1 is its midpoint.", 1, 1000, **_values)
+flags.DEFINE_float("min_confidence", 0.5, "A point below this is unsure.", 0, 1, **_values)
+flags.DEFINE_bool(
+    "partial", False, "Measures a contour between its sure points, whatever its ends.", **_values
+)
+flags.DEFINE_float(
+    "smooth_ms", 30, "Smooths landmarks over this many ms for speed and timing.", 0, 1000, **_values
+)
+inputs.add_flags(command, [*inputs.SETTINGS, "spline"])
+
+
+def _options() -> "Options":
+    from ultrajax.io.contours import TONGUE_PARTS
+    from ultrajax.tasks.measure.frames import Options
+
+    given, parts = command.flags, {part.lower(): part for part in TONGUE_PARTS}
+    names = dict.fromkeys(given.landmarks.lower().replace(",", " ").split())
+    if strays := [name for name in names if name not in parts]:
+        raise InputError(f"There is no landmark '{strays[0]}'. Choose from: {', '.join(TONGUE_PARTS)}.")
+    landmarks = tuple(parts[name] for name in names)
+    return Options(given.min_confidence, given.partial, landmarks, given.smooth_ms, given.times, given.tier)
+
+
+def _trace(recordings: list["Source"], out: "OutputFolder", batch: "Batch") -> list["Source"]:
+    """The table that tracing wrote, if any."""
+    command.set_up_jax()
+    from ultrajax.io.sources import Source
+    from ultrajax.tasks.contours import study, tracing
+    from ultrajax.training.stored import load_model
+
+    study.Study(tracing.Follower(load_model(command.flags.model)), out, study.Options(), batch).run(
+        recordings
+    )
+    traced, batch.done = batch.done, 0
+    return [Source(out.path / "contours.csv", "")] * bool(traced)
+
+
+@command.main
+def main() -> int:
+    from ultrajax.io.output import OutputFolder
+    from ultrajax.io.sources import with_settings
+    from ultrajax.io.traces.files import Reader
+    from ultrajax.tasks.batch import Batch
+    from ultrajax.tasks.measure.inputs import Inputs
+    from ultrajax.tasks.measure.study import TABLES, Study
+
+    options, settings, table, batch = (
+        _options(),
+        inputs.flagged(command),
+        command.path("recordings"),
+        Batch(tell),
+    )
+    found = Inputs.find(command.inputs, command.path("textgrids"))
+    recordings = with_settings(found.recordings, settings, table)
+    untraced = [recording for recording in recordings if not found.is_traced(recording)]
+    with OutputFolder(Path(command.flags.out)).claim(TABLES) as out:
+        traced = _trace(untraced, out, batch) if untraced else []
+        study, reader = (
+            Study(out, options, batch, found.find_grid),
+            Reader(settings, table, traced, with_landmarks=False),
+        )
+        study.run(found.traces + traced, reader, [source for source in recordings if source.is_raw])
+    if batch.done:
+        print(f"Measured {batch.done} recording(s), with {study.intervals} labelled interval(s).")
+        print(f"Tables: {', '.join(str(out.path / name) for name in TABLES)}")
+    if study.figures:
+        print(f"Figures: {out.path / 'shapes'}")
+    return int(bool(batch.faults))
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(sys.argv[1:]))

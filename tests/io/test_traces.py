@@ -1,0 +1,133 @@
+"""The real samples, with the values that their sources give. Contours come root first."""
+
+import re
+
+import numpy as np
+import pytest
+
+from ultrajax import InputError
+from ultrajax.io.settings import Settings
+from ultrajax.io.traces.files import Reader, find_traces
+
+
+def read(path, **settings):
+    reader = Reader(Settings(**settings), None)
+    return [contours for source in find_traces([path]) for contours in reader.read(source)]
+
+
+def assert_ends(points, first, last):
+    np.testing.assert_allclose(points[[0, -1]], [first, last], atol=0.006)
+
+
+def test_aaa_polar(shared):
+    [found] = read(shared / "samples/aaa_splines/File003_splines.csv")
+    x, y = found.to_mm(found.points[0]).T
+    assert found.points.shape == (283, 42, 2)
+    assert_ends(
+        np.c_[np.hypot(x, y), np.arctan2(x, y), 100 * found.confidence[0]],
+        (36.1373, -1.1776, 10),
+        (81.4708, 1.1776, 22),
+    )
+    assert_ends(found.times, 0.7404, 3.0616)
+    assert ((found.confidence > 0.5).sum(), found.confidence.max()) == (9617, 1)
+    assert found.on_audio_clock and found.apex and not found.has_pixels
+
+
+def test_aaa_without_a_header(shared):
+    found = read(shared / "samples/aaa_splines/it01.tsv")
+    assert [len(each.frames) for each in found] == [1] * 11
+    assert_ends(found[0].to_mm(found[0].points[0]), (-36.805, -41.0935), (52.2572, 4.4737))
+    assert found[0].times == [1.2045] and not found[0].on_audio_clock and not found[0].apex
+    [palate] = read(shared / "samples/aaa_splines/it01-palate.tsv")
+    assert np.isfinite(palate.points[0, :, 0]).sum() == 24
+    np.testing.assert_allclose(palate.to_mm(palate.points[0, -9]), (29.2373, 16.2996))
+
+
+def test_aaa_with_several_splines(shared):
+    found = read(shared / "samples/aaa_splines/it01-dlc.tsv")
+    assert (len(found), sum(len(each.frames) for each in found), found[0].times[0]) == (12, 521, 0.6705)
+    assert_ends(found[0].to_mm(found[0].points[0]), (43.6866, 32.9115), (101.7845, 65.4124))
+    assert_ends(found[0].to_mm(found[0].landmarks[0]), (44.8633, 21.3595), (86.2987, 31.2609))
+    with pytest.raises(InputError, match=r"dlc_tongue, dlc_hyoidmandible.*--spline"):
+        read(shared / "samples/aaa_splines/it01-dlc.tsv", spline="palate")
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "first", "last"),
+    [
+        ("edgetrak/foo.con", (5, 100), (76.77, 90.20), (156.90, 80.47)),
+        ("autotrace/frame_0209.txt", (1, 32), (76.77, 90.20), (154.26, 79.15)),
+        ("shapes/01_ara.csv", (6, 100), (128, 499), (484, 414)),
+        ("video/test_PhilipsEpiq7_X6_1.mat", (143, 100), (609.86, 667.25), (1235.42, 590.19)),
+    ],
+)
+def test_files_that_do_not_tell_their_direction(shared, name, shape, first, last):
+    [found], [turned] = read(shared / "samples" / name), read(shared / "samples" / name, tip="left")
+    assert (found.points.shape[:2], found.frames[0], found.tip, found.on_audio_clock) == (
+        shape,
+        0,
+        None,
+        False,
+    )
+    assert_ends(found.points[0], first, last)
+    assert_ends(turned.points[0], last, first)
+
+
+def test_deeplabcut_predictions(shared):
+    [found] = read(shared / "samples/deeplabcut")
+    row = found.images.index("img27.png")
+    assert (*found.points[row, 0], found.confidence[row, 0]) == (
+        114.60183715820312,
+        157.65618896484375,
+        0.9999602437019348,
+    )
+    assert (found.tip, found.landmarks.shape[1]) == ("right", 3)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "edgetrak/foo.con",
+        "autotrace/frame_0209.txt",
+        "aaa_splines/File003_splines.csv",
+        "aaa_splines/it01.tsv",
+    ],
+)
+def test_as_a_spreadsheet_saves_them(shared, name, tmp_path):
+    original = shared / "samples" / name
+    text = re.sub(r"(\d)\.(\d)", r"\1,\2", original.read_text().replace("\t", ";"))
+    (saved := tmp_path / original.name).write_text(
+        f"Our traces;;\n;;\n{text}\n;;\n", "utf-8-sig", newline="\r\n"
+    )
+    for ours, theirs in zip(read(saved), read(original), strict=True):
+        np.testing.assert_array_equal(ours.points, theirs.points)
+
+
+def test_a_block_header_with_two_clients(tmp_path):
+    """Synthetic, from the format's description."""
+    points = "\t".join(f"{41 - x}\t{-((x - 20) ** 2) / 20}" for x in range(42)) + "\t90" * 42
+    header = (
+        'Client family name\tTime of sample in recording\tX,Y values "Tongue"\tConfidence values "Tongue"'
+    )
+    (tmp_path / "all.txt").write_text(f"{header}\nAa\t0.1\t{points}\nAa\t0.2\t{points}\nBb\t0.3\t{points}\n")
+    first, second = read(tmp_path)
+    assert (first.recording, first.speaker, second.speaker, len(first.frames)) == (
+        "all/001",
+        "client1",
+        "client2",
+        2,
+    )
+    assert_ends(first.to_mm(first.points[0]), (0, -22.05), (41, -20))
+    (tmp_path / "all.txt").write_text(f"Aa\t0.1\t{points}\n")
+    with pytest.raises(InputError, match="Export it with a header"):
+        read(tmp_path)
+
+
+def test_columns_that_are_no_curves_are_refused(tmp_path):
+    rows = [
+        f"{point},{point + 0.37},{20 - (point - 9) ** 2 / 7:.2f}".replace(".", ",") + ",1"
+        for point in range(20)
+    ]
+    (tmp_path / "shapes.csv").write_text("\n".join(rows))
+    with pytest.raises(InputError, match="decimal mark"):
+        read(tmp_path / "shapes.csv")

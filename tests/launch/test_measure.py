@@ -1,0 +1,205 @@
+import csv
+import shutil
+
+import numpy as np
+import pandas
+import pytest
+import scipy.io
+
+from ultrajax.io import tables
+from ultrajax.io.annotations import Mark, write_textgrid
+from ultrajax.io.contours import CONTOUR_COLUMNS, TONGUE_PARTS, Contours
+from ultrajax.io.traces import own_table
+
+ANGLES = np.linspace(-0.9, 0.8, 11)
+RADII = 60 + 5 * np.sin(4 * ANGLES)
+CURVE = np.c_[RADII * np.sin(ANGLES), RADII * np.cos(ANGLES)]  # In mm: root first, tip on the right, y up.
+SHAPE_COLUMNS = ["mci", "ninfl", "dei", "fourier1_re", "fourier2_im", "fourier3_mod"]
+
+
+def read(path):
+    return pandas.read_csv(path, keep_default_na=False, na_values=[""])
+
+
+def write_table(path, *recordings):
+    path.parent.mkdir(exist_ok=True)
+    with tables.table_writer(path, CONTOUR_COLUMNS) as append:
+        for contours in recordings:
+            for block in contours.blocks():
+                append(block)
+
+
+def rising(name, **fields):
+    """The tongue rises by 10 mm and falls again between 1 and 2 s. The tip is on the left."""
+    times = 0.5 + np.arange(200) / 100
+    lift = 5 * (1 - np.cos(2 * np.pi * (times - 1).clip(0, 1)))
+    pixels = (200, 300) - 2 * (CURVE + lift[:, None, None] * (0, 1))
+    known = {
+        "times": times,
+        "confidence": np.ones((200, 11)),
+        "tip": "left",
+        "mm_per_px": 0.5,
+        "apex": (200, 300),
+    }
+    return Contours.of(pixels, recording=name, **known | fields)
+
+
+@pytest.fixture
+def study(tmp_path):
+    write_table(tmp_path / "study/contours.csv", rising("A/day1/one"), rising("B/one"))
+    marks = [Mark(0.1, 0.2, "=1+1"), Mark(0.8, 1.2, "@"), Mark(1.2, 1.8, "t͡ʃ")]
+    for name in ("A/day1", "B"):
+        (tmp_path / "study" / name).mkdir(parents=True)
+        write_textgrid(tmp_path / "study" / name / "one.TextGrid", {"phones": marks}, {}, 3)
+    return tmp_path / "study"
+
+
+def test_points_timing_and_figures(run_command, study, tmp_path):
+    assert run_command("measure", study, f"--out={tmp_path / 'out'}", "--times=3") == 0
+    points = read(tmp_path / "out/points.csv").query("speaker == 'A'")
+    assert points.groupby("label", sort=False).size().to_dict() == {"'=1+1": 3, "@": 33, "t͡ʃ": 33}
+    assert points[["frame", "x_mm"]][:3].isna().all(axis=None)
+    start = points.query("label == '@' and time_norm == 0")
+    np.testing.assert_allclose(start[["angle_rad", "radius_mm"]], np.c_[ANGLES, RADII], atol=2e-3)
+    assert start.iloc[0][["frame", "next", "session"]].tolist() == [30, "t͡ʃ", "day1"]
+    assert start.previous.isna().all()
+    timing = read(tmp_path / "out/timing.csv").query("label == 't͡ʃ'")
+    np.testing.assert_allclose(
+        timing.loc[:, "onset_s":"offset_s"], [[1.032, 1.468, 1.5, 1.532, 1.968]] * 6, atol=0.003
+    )
+    assert read(tmp_path / "out/measures.csv").speed_tongueTip1.max() == pytest.approx(10 * np.pi, rel=0.01)
+    assert {path.name for path in tmp_path.glob("out/shapes/*")} == {"A, day1.png", "B.png"}
+
+
+def test_repeats_and_unsure_ends(run_command, tmp_path):
+    plain, doubled = rising("plain"), np.arange(200) // 2 * 2
+    unsure = rising("unsure", confidence=np.tile(np.r_[0.2, np.ones(10)], (200, 1)))
+    repeated = rising("repeated", repeats=np.arange(200) % 2 == 1)
+    repeated.points[:] = plain.points[doubled]
+    write_table(tmp_path / "in/contours.csv", repeated, unsure)
+    assert run_command("measure", tmp_path / "in", f"--out={tmp_path / 'out'}", "--smooth_ms=0") == 0
+    rows = read(tmp_path / "out/measures.csv")
+    assert rows.speed_tongueTip1[1:200:2].isna().all()
+    assert rows.speed_tongueTip1[74] == pytest.approx(10 * np.pi, rel=0.01)
+    assert rows.mci[200:].isna().all() and set(rows.points) == {0, 11}
+    assert run_command("measure", tmp_path / "in", f"--out={tmp_path / 'out'}", "--partial") == 0
+    assert read(tmp_path / "out/measures.csv").dropna(subset="mci").points.value_counts().to_dict() == {
+        10: 200,
+        11: 200,
+    }
+
+
+@pytest.fixture
+def every_format(tmp_path):
+    """One curve in synthetic files. Those in pixels have the tip on the left, and some start there."""
+    folder, pixels = tmp_path / "formats", (200, 300) - 2 * CURVE
+    write_table(folder / "contours.csv", Contours.of(pixels[None], recording="table", tip="left"))
+    np.savetxt(folder / "edgetrak.con", pixels[::-1], delimiter="\t")
+    np.savetxt(folder / "shapes.csv", pixels, delimiter=",")
+    np.savetxt(folder / "f1.png.x.traced.txt", np.c_[1:12, pixels[::-1]], delimiter="\t")
+    scipy.io.savemat(folder / "getcontours.mat", {"clip": {"XY": pixels, "FRAME": 3, "TIME": 0.04}})
+    header = [["scorer", *"a" * 22], ["bodyparts", *np.repeat(TONGUE_PARTS, 2)], ["coords", *"xy" * 11]]
+    polar = ['Number of points of spline "T"', 'R mm values of spline "T"', 'Angle values of spline "T"']
+    for name, rows in {
+        "deeplabcut": [*header, [7, *pixels.ravel()]],
+        "polar": [
+            ["Client Surname", "Date", *polar],
+            ["Secret", "1/2/2016", 11, *RADII[::-1], *-ANGLES[::-1]],
+        ],
+        "cartesian": [[f"{axis}{i} DLC_Tongue" for i in range(11) for axis in "XY"], CURVE.ravel()],
+    }.items():
+        with (folder / f"{name}.tsv").open("w", newline="") as file:
+            csv.writer(file, delimiter="\t").writerows(rows)
+    return folder
+
+
+def test_one_curve_gives_the_same_measures_in_every_format(run_command, every_format, tmp_path, capsys):
+    assert run_command("measure", every_format, f"--out={tmp_path / 'out'}", "--tip=left") == 0
+    rows = read(tmp_path / "out/measures.csv")
+    assert len(rows) == 8
+    np.testing.assert_allclose(rows[SHAPE_COLUMNS], rows[SHAPE_COLUMNS].iloc[[0] * 8], atol=2e-3)
+    assert run_command("measure", every_format / "edgetrak.con", f"--out={tmp_path / 'out'}") == 0
+    [row] = read(tmp_path / "out/measures.csv").itertuples()
+    assert np.isnan(row.fourier1_re) and row.mci == pytest.approx(rows.mci[0], abs=0.01)
+    assert "which end is the tip" in capsys.readouterr().err
+
+
+def test_converting_keeps_the_measures_and_no_name(run_command, refusal, every_format, tmp_path):
+    assert "--tip" in refusal(
+        "convert", every_format / "shapes.csv", "--to=table", f"--out={tmp_path / 'no'}"
+    )
+    assert "--mm_per_px" in refusal(
+        "convert", every_format / "polar.tsv", "--to=deeplabcut", f"--out={tmp_path / 'no'}"
+    )
+    assert (
+        run_command("convert", every_format, "--to=table", "--tip=left", f"--out={tmp_path / 'table'}") == 0
+    )
+    assert (
+        run_command(
+            "convert", tmp_path / "table", "--to=deeplabcut", "--mm_per_px=0.5", f"--out={tmp_path / 'dlc'}"
+        )
+        == 0
+    )
+    assert run_command("measure", tmp_path / "dlc", f"--out={tmp_path / 'out'}") == 0
+    rows = read(tmp_path / "out/measures.csv")[SHAPE_COLUMNS]
+    np.testing.assert_allclose(rows, rows.iloc[[0] * 8], atol=2e-3)
+    written = "".join(path.read_text() for path in tmp_path.glob("table/*.csv"))
+    assert "Secret" not in written and "2016" not in written
+
+
+def test_deeplabcut_survives_a_round_trip(run_command, shared, tmp_path):
+    original = shared / "samples/deeplabcut/machinelabels.csv"
+    assert run_command("convert", original, "--to=table", f"--out={tmp_path / 'table'}") == 0
+    assert run_command("convert", tmp_path / "table", "--to=deeplabcut", f"--out={tmp_path / 'back'}") == 0
+    before, after = (
+        pandas.read_csv(path, header=[1, 2], index_col=0)
+        .rename(index=lambda name: name.split("\\")[-1])
+        .sort_index()
+        for path in (original, tmp_path / "back/deeplabcut.csv")
+    )
+    pandas.testing.assert_frame_equal(before, after, atol=1e-11, rtol=0)
+
+
+def test_counted_frames_need_an_offset_to_meet_a_textgrid(run_command, every_format, tmp_path, capsys):
+    write_textgrid(every_format / "getcontours.TextGrid", {"phones": [Mark(1.0, 1.1, "a")]}, {}, 2)
+    arguments = every_format / "getcontours.mat", "--tip=left", f"--out={tmp_path / 'out'}"
+    assert run_command("measure", *arguments) == 1
+    assert "Give --time_offset" in capsys.readouterr().err
+    assert read(tmp_path / "out/points.csv").empty
+    assert run_command("measure", *arguments, "--time_offset=1") == 0
+    assert read(tmp_path / "out/points.csv").frame.tolist() == [2] * 11
+
+
+def test_our_table_as_a_spreadsheet_saves_it(run_command, refusal, study, tmp_path, monkeypatch):
+    monkeypatch.setattr(own_table, "_ROWS_AT_ONCE", 700)
+    write_table(study / "contours.csv", rising("=1+1"), rising("ʃ/007"))
+    assert run_command("measure", study, f"--out={tmp_path / 'clean'}") == 0
+    assert set(read(tmp_path / "clean/measures.csv").recording) == {"'=1+1", "ʃ/007"}
+    table = read(study / "contours.csv").rename(columns=str.upper)
+    (study / "contours.csv").write_text(
+        "Study;;\n\n" + table.to_csv(sep=";", decimal=",", index=False) + ";;;\n", newline="\r\n"
+    )
+    assert run_command("measure", study, f"--out={tmp_path / 'saved'}") == 0
+    assert (tmp_path / "saved/measures.csv").read_text() == (tmp_path / "clean/measures.csv").read_text()
+    table.sort_values("POINT").to_csv(study / "contours.csv", index=False)
+    assert "Sort it by recording" in refusal("measure", study, f"--out={tmp_path / 'saved'}")
+
+
+def test_one_textgrid_is_not_joined_to_two_recordings(run_command, study, tmp_path, capsys):
+    (tmp_path / "flat").mkdir()
+    shutil.copy(study / "B/one.TextGrid", tmp_path / "flat")
+    assert run_command("measure", study, f"--textgrids={tmp_path / 'flat'}", f"--out={tmp_path / 'out'}") == 1
+    assert "fits both 'A/day1/one' and 'B/one'" in capsys.readouterr().err
+
+
+def test_a_real_recording_is_traced_and_measured(run_command, shared, tmp_path):
+    assert (
+        run_command(
+            "measure", shared / "samples/aaa", "--tier=segment", "--time_offset=0.1", f"--out={tmp_path}"
+        )
+        == 0
+    )
+    measures, differences = read(tmp_path / "measures.csv"), read(tmp_path / "pixel_difference.csv")
+    assert (len(measures), measures.time_s[0]) == (250, 1.11619)
+    assert differences.iloc[0, 1:].tolist() == [0, pytest.approx(1.11619 + 0.5 / 122.541), 56618, 802.5111]
+    assert read(tmp_path / "points.csv").query("label == 'n'").radius_mm.between(20, 90).sum() == 11

@@ -1,0 +1,1 @@
+"""Files of contours, ours and other tools': one module for each format."""

@@ -1,0 +1,83 @@
+"""Bare lists of points with y down: EdgeTrak's .con, plain shape CSV, and AutoTrace's .traced.txt."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from ultrajax.errors import InputError
+from ultrajax.io import tables
+from ultrajax.io.contours import Contours
+
+_LONGEST_STEP = 0.5  # Of a contour's whole length.
+
+
+def _is_numbers(cells: Sequence[str]) -> bool:
+    return sum(map(tables.is_number, cells)) > 1 and not any(map(tables.is_text, cells))
+
+
+def width_of(path: Path) -> int:
+    """The number of columns of a table of bare numbers, or else 0. Only a title or x and y may head it."""
+    for _, cells in tables.first_rows(path, separator := tables.separator_of_numbers(path)):
+        if _is_numbers(cells):
+            return max(place for place, cell in enumerate(cells, 1) if cell)
+        named = [cell for cell in cells if cell]
+        if separator != " " and len(named) > 1 and not all(re.search("[xy]", cell, re.I) for cell in named):
+            return 0
+    return 0
+
+
+def _read_numbers(path: Path) -> Float[np.ndarray, "row column"]:
+    rows = tables.stream_rows(path, tables.separator_of_numbers(path))
+    rows = itertools.dropwhile(
+        lambda row: sum(map(tables.is_number, row[1])) <= len(list(filter(tables.is_text, row[1]))), rows
+    )
+    numbers = [tables.parse_numbers(cells, f"{path}, line {line}") for line, cells in rows]
+    table = np.full((len(numbers), max(map(len, numbers), default=0)), np.nan)
+    for row, values in zip(table, numbers, strict=True):
+        row[: len(values)] = values
+    return table[:, : np.flatnonzero(~np.isnan(table).all(0)).max(initial=-1) + 1]
+
+
+def looks_like_curves(points: Float[np.ndarray, "frame point 2"]) -> bool:
+    """For files that do not name their columns. Misread columns zigzag, or leap."""
+    steps = np.nan_to_num(np.diff(points, axis=1))
+    lengths = np.linalg.norm(steps, axis=-1)
+    onward = (steps[:, 1:] * steps[:, :-1]).sum(-1)
+    is_smooth = (lengths.max(1, initial=0) <= _LONGEST_STEP * lengths.sum(1)) & (
+        (onward < 0).sum(1) <= 0.2 * (onward != 0).sum(1)
+    )
+    return lengths.any() and is_smooth[lengths.any(1)].mean() > 0.7
+
+
+def read_columns(path: Path, name: str) -> Contours:
+    """A row for each point, and a pair of columns for each frame."""
+    table = _read_numbers(path)
+    if table.size and not table.shape[1] % 2:
+        points = table.reshape(len(table), -1, 2).swapaxes(0, 1)
+        if looks_like_curves(points):
+            return Contours.of(points, recording=name)
+    raise InputError(
+        f"{path} is not curves in pairs of x and y columns. Check its separator and decimal mark."
+    )
+
+
+def read_autotrace(files: Sequence[Path], name: str) -> Contours:
+    """A file for each image, with lines of a number, x and y. A missing point is -1."""
+    frames = [_read_numbers(file) for file in files]
+    for file, frame in zip(files, frames, strict=True):
+        if (
+            frame.shape != (len(frames[0]), 3)
+            or not ((frame[:, 0] == np.arange(len(frame)) + 1) | (frame[:, 0] < 0)).all()
+        ):
+            raise InputError(
+                f"{file} is not {len(frames[0])} numbered lines of x and y. Trace or export it again."
+            )
+    points = np.stack(frames)[..., 1:]
+    images = tuple(re.sub(r"(\.[^.]+\.traced)?\.txt$", "", file.name, flags=re.I) for file in files)
+    if len(set(images)) < len(images):
+        raise InputError(f"{files[0].parent} has two people's traces of one image. Give each a folder.")
+    return Contours.of(np.where(points < 0, np.nan, points), recording=name, images=images)

@@ -1,0 +1,150 @@
+"""Measures a study a recording at a time, so that its size does not matter."""
+
+import collections
+import contextlib
+import dataclasses
+import functools
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import tqdm
+
+from ultrajax.analysis.motion import pixel_difference
+from ultrajax.errors import InputError
+from ultrajax.io import tables
+from ultrajax.io.annotations import Mark, read_marks
+from ultrajax.io.contours import Contours
+from ultrajax.io.output import OutputFolder
+from ultrajax.io.sources import Source
+from ultrajax.io.traces.files import Reader
+from ultrajax.plots import shapes as plots
+from ultrajax.tasks.batch import Batch
+from ultrajax.tasks.measure import frames, tokens
+
+TABLES = ("measures.csv", "points.csv", "timing.csv", "pixel_difference.csv")
+_DIFFERENCE_COLUMNS = ("recording", "frame", "time_s", "l1", "l2")
+
+
+@dataclasses.dataclass
+class Study:
+    out: OutputFolder
+    options: frames.Options
+    batch: Batch
+    find_grid: Callable[[Source, str], Path | None]  # From a file of contours and one of its recordings.
+    intervals: int = 0
+    figures: int = 0
+
+    def __post_init__(self) -> None:
+        self._notes: dict[str, list[str]] = collections.defaultdict(list)
+        self._shapes: dict[tuple[str, str, str], dict[str, plots.MeanShape]] = collections.defaultdict(
+            lambda: collections.defaultdict(plots.MeanShape)
+        )
+
+    def run(self, traces: Sequence[Source], reader: Reader, raw: Sequence[Source]) -> None:
+        """If nothing can be read, earlier tables stay."""
+        headers = self.options.columns, tokens.POINT_COLUMNS, tokens.TIMING_COLUMNS, _DIFFERENCE_COLUMNS
+        with contextlib.ExitStack() as stack:
+            append = {
+                name: stack.enter_context(self.out.table(name, header))
+                for name, header in zip(TABLES, headers, strict=True)
+            }
+            bar = stack.enter_context(tqdm.tqdm(desc="Measuring", unit="frame", disable=None, delay=2))
+            for source in traces:
+                with self.batch.surviving():
+                    for contours in reader.read(source):
+                        self._measure(source, contours, append)
+                        bar.update(len(contours.frames))
+            reader.check_table()
+            if not self.batch.done:
+                return
+            for source in raw:
+                with self.batch.surviving():
+                    append["pixel_difference.csv"](_differences(source))
+            for name, header in zip(TABLES, headers, strict=True):  # No table is left from an earlier run.
+                append[name](dict.fromkeys(header, np.zeros(0)))
+        self._draw()
+        for note, names in self._notes.items():
+            self.batch.tell(f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {note}.")
+
+    def _note(self, contours: Contours, text: str) -> None:
+        self._notes[text].append(contours.recording)
+
+    def _measure(self, source: Source, contours: Contours, append: Mapping[str, Callable]) -> None:
+        if not contours.tip:
+            self._note(
+                contours,
+                "the file does not say which end is the tip, so there are no Fourier terms; give --tip",
+            )
+            contours = dataclasses.replace(contours.facing("right"), tip=None)
+        courses, marks = frames.courses_of(contours, self.options), []
+        with self.batch.surviving():
+            marks = self._marks(source, contours)
+        own = tokens.Tokens(contours, marks, self.intervals, self.options)
+        labels = np.array(contours.labels, object) if contours.labels and not marks else own.labels_by_frame()
+        measured = 0
+        for block in frames.measures(contours, courses, labels, self.options):
+            append["measures.csv"](block)
+            measured += np.count_nonzero(block["points"])
+        if measured < np.isfinite(contours.points).any((1, 2)).sum() and not self.options.partial:
+            self._note(contours, "contours with missing or unsure ends are not measured; see --partial")
+        if marks:
+            self._measure_tokens(own, courses, append)
+        self.batch.done += 1
+
+    def _marks(self, source: Source, contours: Contours) -> list[Mark]:
+        if not (grid := self.find_grid(source, contours.recording)):
+            self._note(contours, "no TextGrid was found, so points.csv has no rows for it; see --textgrids")
+            return []
+        unused = f"{grid} is not used, since '{contours.recording}'"
+        if np.isnan(contours.times).any():
+            raise InputError(f"{unused} has no frame times. Give --fps and --time_offset.")
+        if not contours.on_audio_clock:
+            raise InputError(
+                f"{unused} may not be timed from the audio's start. Give --time_offset, even if 0."
+            )
+        if not contours.tip:
+            raise InputError(f"{unused} does not say which end is the tip. Give --tip.")
+        return sorted(read_marks(grid, self.options.tier))
+
+    def _measure_tokens(
+        self, own: tokens.Tokens, courses: Mapping[str, frames.Course], append: Mapping[str, Callable]
+    ) -> None:
+        contours = own.contours
+        append["points.csv"](own.points())
+        for landmark, course in courses.items():
+            append["timing.csv"](own.timing(landmark, course))
+        for mark, curve in zip(own.marks, own.shapes(), strict=True):
+            if np.isfinite(curve).all():
+                self._shapes[contours.speaker, contours.session, contours.unit][mark.label].add(curve)
+        if not (contours.mm_per_px and contours.apex):
+            self._note(
+                contours, "points.csv needs --mm_per_px for millimetres, and --apex for angles and radii"
+            )
+        if not contours.speaker:
+            self._note(contours, "no speaker is named, so these share a figure; give each speaker a folder")
+        self.intervals += len(own.marks)
+
+    def _draw(self) -> None:
+        escape = functools.partial(
+            re.sub, r'^\.|[\\/:*?"<>|%,\x00-\x1f]', lambda match: f"%{ord(match[0]):02X}"
+        )
+        for (speaker, session, unit), shapes in self._shapes.items():
+            words = list(filter(None, [speaker or "unnamed speaker", session, "in pixels" * (unit == "px")]))
+            with (
+                self.batch.surviving(),
+                self.out.write(f"shapes/{', '.join(map(escape, words))}.png") as path,
+            ):
+                plots.mean_shapes(shapes, ", ".join(words), unit).savefig(path)
+                self.figures += 1
+
+
+def _differences(source: Source) -> tables.Columns:
+    """Each row is for a frame and the next, and is timed midway."""
+    raw = source.open_raw()
+    pairs = np.arange(len(raw.times) - 1)
+    l1, l2 = pixel_difference(raw.read(np.arange(len(raw.times)))).T
+    times = (raw.times[1:] + raw.times[:-1]) / 2 + (source.settings.time_offset or 0)
+    cells = np.full(len(pairs), source.name), pairs, times.round(6), l1.astype(int), l2.round(4)
+    return dict(zip(_DIFFERENCE_COLUMNS, cells, strict=True))
