@@ -68,6 +68,15 @@ def _untranslated(config: GestureConfig) -> GestureConfig:
     return dataclasses.replace(config, pretraining=dataclasses.replace(config.pretraining, joint=False))
 
 
+MOST_CORRECTIONS = 200  # With more frames than these, a tracer from --init is trained in full.
+
+
+def adapting(start: TracerConfig, frames: int) -> TracerConfig:
+    """A short, gentle schedule for a few corrected frames, all of which are used."""
+    schedule = Schedule(max(1600 // frames, 20), 0.0003, batch_size=10, anneal=True)
+    return dataclasses.replace(start, finetune=schedule, holdout=0.0, augment=0.5, retain=0.4, rare="")
+
+
 # What `reproduce gestures` trains 50 times: the paper's input, with short Adam schedules.
 QUICK_PAPER_GESTURES = dataclasses.replace(
     _PAPER_GESTURES,

@@ -16,7 +16,7 @@ runs.add_training_flags(command)
 @command.main
 def main() -> None:
     data, workdir = Path(command.flags.data), Path(command.flags.workdir)
-    runs.train(command, runs.chosen_config(command), data, workdir, finetune=False)
+    runs.train(command, runs.config_to_train(command, data), data, workdir, finetune=False)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from ultrajax import configs
 from ultrajax.errors import InputError
 from ultrajax.launch import cluster
 from ultrajax.launch.command import Command, tell
-from ultrajax.launch.named_configs import CONFIGS
+from ultrajax.launch.named_configs import CONFIGS, MOST_CORRECTIONS, adapting
 
 if TYPE_CHECKING:
     from ultrajax.datasets.cache import Examples
@@ -66,6 +66,22 @@ def chosen_config(command: Command, default: configs.Config | None = None) -> co
     if (base := CONFIGS.get(name) if name else default) is None:
         raise InputError(f"There is no config '{name}'. Choose from: {', '.join(CONFIGS)}.")
     return as_flagged(command, base)
+
+
+def config_to_train(command: Command, data: Path) -> configs.Config:
+    """The config of the flags, which for a trained tracer and a few frames start from those for adapting."""
+    from ultrajax.training.stored import load_model
+
+    config = chosen_config(command)
+    if command.flags.init and isinstance(config, configs.TracerConfig):
+        start, examples = load_model(command.flags.init).config, load_examples(command, config, data)
+        if (
+            isinstance(start, configs.TracerConfig)
+            and len(examples.splits) == 1
+            and len(examples) <= MOST_CORRECTIONS
+        ):
+            return as_flagged(command, adapting(start, len(examples)))
+    return config
 
 
 def as_flagged(command: Command, config: configs.Config) -> configs.Config:

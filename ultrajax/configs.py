@@ -85,6 +85,9 @@ class TDBNContours(DenseConfig, ContourConfig):
 class TracerConfig(ContourConfig):
     widths: Annotated[tuple[Size, ...], msgspec.Meta(min_length=1)] = (32, 64, 96, 128)
     end_inset: Share = 0.0  # In prediction, each end moves this share of the way to its neighbour.
+    # For adapting: the weights end this share of the way back to their start, so that less is forgotten.
+    # If it is set, labels are taken as corrections of predicted points, which already have `end_inset`.
+    retain: Share = 0.0
 
     def __post_init__(self) -> None:
         multiple = 2 ** (len(self.widths) + 1)

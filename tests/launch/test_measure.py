@@ -163,8 +163,8 @@ def test_deeplabcut_survives_a_round_trip(run_command, shared, tmp_path):
 def test_counted_frames_need_an_offset_to_meet_a_textgrid(run_command, every_format, tmp_path, capsys):
     write_textgrid(every_format / "getcontours.TextGrid", {"phones": [Mark(1.0, 1.1, "a")]}, {}, 2)
     arguments = every_format / "getcontours.mat", "--tip=left", f"--out={tmp_path / 'out'}"
-    assert run_command("measure", *arguments) == 1
-    assert "Give --time_offset" in capsys.readouterr().err
+    assert run_command("measure", *arguments) == 0
+    assert "give --time_offset" in capsys.readouterr().err
     assert read(tmp_path / "out/points.csv").empty
     assert run_command("measure", *arguments, "--time_offset=1") == 0
     assert read(tmp_path / "out/points.csv").frame.tolist() == [2] * 11

@@ -42,12 +42,16 @@ def _by_tracer(
     out: Any = Tracer(widths=config.widths).apply({"params": arrays["params"]}, canvases / 255)
     squared = jnp.square(out.points[..., None] - out.cells.T).sum(2)
     confidence = jnp.exp(out.log_heat - 0.5 * jnp.square(squared / _SURE_RADIUS**2)).sum(-1)
-    tongue, others = jnp.split(out.points, [len(TONGUE_PARTS)], axis=1)
-    ends, neighbours = np.array([[0, -1], [1, -2]])
-    tongue = tongue.at[:, ends].add(config.end_inset * (tongue[:, neighbours] - tongue[:, ends]))
+    tongue, others = jnp.split(inset_ends(out.points, config.end_inset), [len(TONGUE_PARTS)], axis=1)
     sure, other_sure = jnp.split(confidence, [len(TONGUE_PARTS)], axis=1)
     found = _shows_something(canvases) & (out.tongue_logit > 0)
     return Located(tongue, sure, others, other_sure, found, out.mirror_logit)
+
+
+def inset_ends(points: Float[Array, "frame landmark 2"], share: float) -> Float[Array, "frame landmark 2"]:
+    """Moves the tongue's two ends this share of the way to their neighbours."""
+    ends, neighbours = np.array([[0, len(TONGUE_PARTS) - 1], [1, len(TONGUE_PARTS) - 2]])
+    return points.at[:, ends].add(share * (points[:, neighbours] - points[:, ends]))
 
 
 def _by_tdbn(

@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from ultrajax.configs import TracerConfig
 from ultrajax.io.contours import TONGUE_PARTS
 from ultrajax.models.tracer import STRIDE, Landmarks, Tracer
+from ultrajax.tasks.contours.locate import inset_ends
 from ultrajax.training import augment
 from ultrajax.training.batches import Arrays
 from ultrajax.training.loop import Stage, Trainer
@@ -36,7 +37,11 @@ def finetune(
     step = GradientStep(_Loss(config.widths, config.augment), Optimizer.of(config.finetune))
     examples = {name: data[name] for name in ("canvas", "points")}
     stage = Stage("finetune", step, config.finetune, dense=False)
-    return {"params": trainer.fit(stage, arrays["params"], examples, rows=rows)}
+    if config.retain:
+        outward = config.end_inset / (config.end_inset - 1)
+        examples["points"] = np.asarray(inset_ends(jnp.asarray(data["points"]), outward))
+    params = trainer.fit(stage, arrays["params"], examples, rows=rows)
+    return {"params": optax.incremental_update(arrays["params"], params, config.retain)}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,7 +12,6 @@ import numpy as np
 import tqdm
 
 from ultrajax.analysis.motion import pixel_difference
-from ultrajax.errors import InputError
 from ultrajax.io import tables
 from ultrajax.io.annotations import Mark, read_marks
 from ultrajax.io.contours import Contours
@@ -95,18 +94,17 @@ class Study:
 
     def _marks(self, source: Source, contours: Contours) -> list[Mark]:
         if not (grid := self.find_grid(source, contours.recording)):
-            self._note(contours, "no TextGrid was found, so points.csv has no rows for it; see --textgrids")
-            return []
-        unused = f"{grid} is not used, since '{contours.recording}'"
-        if np.isnan(contours.times).any():
-            raise InputError(f"{unused} has no frame times. Give --fps and --time_offset.")
-        if not contours.on_audio_clock:
-            raise InputError(
-                f"{unused} may not be timed from the audio's start. Give --time_offset, even if 0."
-            )
-        if not contours.tip:
-            raise InputError(f"{unused} does not say which end is the tip. Give --tip.")
-        return sorted(read_marks(grid, self.options.tier))
+            obstacle = "no TextGrid was found; see --textgrids"
+        elif np.isnan(contours.times).any():
+            obstacle = "the frames have no times; give --fps and --time_offset"
+        elif not contours.on_audio_clock:
+            obstacle = "the times may not count from the audio's start; give --time_offset, even if 0"
+        elif not contours.tip:
+            obstacle = "the root is not known from the tip; give --tip"
+        else:
+            return sorted(read_marks(grid, self.options.tier))
+        self._note(contours, f"no rows in points.csv, since {obstacle}")
+        return []
 
     def _measure_tokens(
         self, own: tokens.Tokens, courses: Mapping[str, frames.Course], append: Mapping[str, Callable]
