@@ -1,8 +1,12 @@
 """What the benchmarks share."""
 
+import json
 import os
 import platform
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -18,6 +22,16 @@ def best_seconds(jobs, rounds=3):
             job()
             times[name].append(time.perf_counter() - start)
     return {name: min(seconds[1:]) for name, seconds in times.items()}
+
+
+def time_command(*arguments):
+    """What `sampled.py` reports of a command, with its whole time. What it did not see was start-up."""
+    command = [sys.executable, Path(__file__).with_name("sampled.py"), *map(str, arguments)]
+    start = time.perf_counter()
+    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    report = json.loads(printed.splitlines()[-1]) | {"seconds": time.perf_counter() - start}
+    report["phases"]["start-up"] += report["seconds"] - sum(report["phases"].values())
+    return report
 
 
 def matrix_product_rate(size=2048):

@@ -1,67 +1,18 @@
 """`ultrajax trace` from file to table, start-up included, beside the backbones that DeepLabCut runs.
 
-python benchmarks/tracing.py [--gesture_model=RUN]
+python benchmarks/tracing.py
 
 The peers are timed on frames in memory, with random weights and no head, which favours them.
 """
 
-import argparse
 import functools
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-import av
-import numpy as np
+import inputs
 import torch
 import torchvision
-from PIL import Image
-from timing import best_seconds, describe_machine, print_table
-
-from ultrajax.datasets import phantom
-
-RATE = 60
-
-
-def write_videos(folder, lengths):
-    """Simulated H.264 at 320 x 240: two seconds are encoded, and longer files repeat them."""
-    rng = np.random.default_rng(0)
-    utterance = phantom.Utterance.draw(rng, phantom.Speaker.draw(rng))
-    with av.open(folder / "seed.mp4", "w") as container:
-        stream = container.add_stream("libx264", RATE, width=320, height=240)
-        for moment in utterance.times[: 2 * RATE]:
-            fan = Image.fromarray(phantom.PROBE.draw(utterance.scan(rng, moment))).resize((320, 174))
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.pad(fan, ((33, 33), (0, 0))), "gray")))
-        container.mux(stream.encode())
-    for seconds in lengths:
-        with av.open(folder / f"{seconds}.mp4", "w") as container:
-            for start in range(0, seconds, 2):
-                with av.open(folder / "seed.mp4") as seed:
-                    if not start:
-                        stream = container.add_stream_from_template(seed.streams.video[0])
-                    for packet in (packet for packet in seed.demux() if packet.size):
-                        packet.pts += int(start / packet.time_base)
-                        packet.dts += int(start / packet.time_base)
-                        packet.stream = stream
-                        container.mux(packet)
-
-
-def run(*arguments):
-    """A command's seconds and peak megabytes. A small go-between keeps this process's memory out of it."""
-    report = (
-        "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
-    )
-    with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "ultrajax.launch.main", *arguments, f"--out={out}"]
-        start = time.perf_counter()
-        printed = subprocess.run([sys.executable, "-Sc", report, *command], capture_output=True, text=True)
-        seconds = time.perf_counter() - start
-        if not any(Path(out).glob("*.csv")):
-            sys.exit(printed.stderr)
-    return seconds, int(printed.stdout.split()[-1]) / 1024
+from timing import best_seconds, describe_machine, print_table, time_command
 
 
 @torch.inference_mode()
@@ -78,27 +29,14 @@ def peer_rates():
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gesture_model")
-    model, peers, rows = parser.parse_args().gesture_model, peer_rates(), []
-    jobs = [("trace", seconds, []) for seconds in (2, 30, 300)] + [
-        ("gestures", 300, [f"--model={model}"])
-    ] * bool(model)
-    with tempfile.TemporaryDirectory() as folder:
-        write_videos(Path(folder), (2, 30, 300))
-        for command, length, flags in jobs:
-            if length == 2 or flags:
-                run(command, os.path.join(folder, "2.mp4"), *flags)  # Warms the compile cache.
-            seconds, megabytes = run(command, os.path.join(folder, f"{length}.mp4"), *flags)
-            rate = length * RATE / seconds
-            leads = [f"{rate / peer:.1f}x" if command == "trace" else "" for peer in peers.values()]
-            rows.append(
-                [f"{command}, {length} s", f"{seconds:.1f}", f"{megabytes:.0f}", f"{rate:.0f}", *leads]
-            )
-    print(describe_machine())
-    print_table(
-        ["Job", "Seconds", "Peak MB", "Frames/s", *(f"{n} ({r:.1f}/s)" for n, r in peers.items())], rows
-    )
+    peers = peer_rates()
+    with tempfile.TemporaryDirectory() as scratch:
+        for seconds in (2, 300):  # The first warms the compile cache.
+            inputs.write_video(video := Path(scratch, f"{seconds}.mp4"), seconds)
+            rate = seconds * 60 / time_command("trace", video, f"--out={scratch}/{seconds}")["seconds"]
+    print(f"Frames/s on 5 minutes of 320 x 240. {describe_machine()}.")
+    cells = [f"{peer:.1f} ({rate / peer:.1f}x)" for peer in peers.values()]
+    print_table(["ultrajax trace", *peers], [[f"{rate:.0f}", *cells]])
 
 
 if __name__ == "__main__":

@@ -59,7 +59,9 @@ class Command:
             if self._needs_jax:
                 self.set_up_jax()
             return self._main() or 0
-        except (InputError, OSError) as error:
+        except BrokenPipeError:  # As under `| head`.
+            return 1
+        except (InputError, OSError, MemoryError) as error:
             tell(describe(error))
             cluster.abandon()
             return 1

@@ -10,6 +10,7 @@ from ultrajax.errors import InputError
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Size = Annotated[int, msgspec.Meta(ge=1)]
+Side = Annotated[int, msgspec.Meta(ge=1, le=2048)]
 Amount = Annotated[float, msgspec.Meta(ge=0)]
 Share = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 
@@ -52,7 +53,7 @@ class Config:
     finetune: Schedule  # The last stage.
     seed: Count = 0
     holdout: Share = 0.2  # The share of speakers held out, where the data has no splits of its own.
-    canvas: tuple[Size, Size]  # The height and width that the fan is fitted to.
+    canvas: tuple[Side, Side]  # The height and width that the fan is fitted to.
     augment: Amount = 0.0  # The strength of augmentation.
 
 
@@ -130,7 +131,7 @@ class Sampling:
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AgeConfig(Config):
     dataset: str = "ultrasuite"
-    canvas: tuple[Size, Size] = (63, 412)  # Scanlines and samples.
+    canvas: tuple[Side, Side] = (63, 412)  # Scanlines and samples.
     sampling: Sampling = Sampling()
     split: Literal["child", "frame"] = "child"
     patience: Count = 0  # If set, training ends this many epochs after its best on validation children.

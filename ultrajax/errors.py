@@ -13,8 +13,10 @@ class Terminated(KeyboardInterrupt):
     """Training has saved a checkpoint and stopped, because of SIGTERM."""
 
 
-def describe(error: InputError | OSError) -> str:
+def describe(error: InputError | OSError | MemoryError) -> str:
     """The file, the fault and the remedy."""
+    if isinstance(error, MemoryError):
+        return "Memory ran out. Check the sizes that the input states, or split it."
     if isinstance(error, OSError):
         remedy = "Check the path, its permissions and the free space."
         return f"{error.filename or 'A file'}: {error.strerror or error}. {remedy}"

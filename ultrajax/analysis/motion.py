@@ -37,19 +37,25 @@ def velocity(
 
 
 def gesture_landmarks(
-    times: Float[np.ndarray, " frame"], position: Float[np.ndarray, " frame"], peak: int | None = None
+    times: Float[np.ndarray, " frame"], position: Float[np.ndarray, " frame"]
 ) -> Gesture | None:
-    """Where speed passes 20% of its peak on each flank of the maximum at `peak`, by default the highest.
+    """Where speed passes 20% of its peak on each flank of a smooth signal's maximum.
 
-    `position` should be smooth. If either side has no peak of speed, there is no result.
+    If either side has no peak of speed, there is no result.
     """
-    rate, peak = velocity(times, position), int(np.nanargmax(position)) if peak is None else peak
+    return landmarks_round(int(np.nanargmax(position)), times, velocity(times, position))
+
+
+def landmarks_round(
+    peak: int, times: Float[np.ndarray, " frame"], rate: Float[np.ndarray, " frame"]
+) -> Gesture | None:
+    """`gesture_landmarks` of the maximum at the frame `peak`, from the velocity."""
     last = peak if rate[peak] > 0 else peak - 1  # Of the rise.
     if not (0 <= last < len(times) - 1 and rate[last] > 0 >= rate[last + 1]):
         return None
     extremum = float(np.interp(0, rate[[last + 1, last]], times[[last + 1, last]]))
-    rise = _flank(np.r_[extremum, times[last::-1]], np.r_[0, rate[last::-1]])
-    fall = _flank(np.r_[extremum, times[last + 1 :]], np.r_[0, -rate[last + 1 :]])
+    rise = _flank(np.append(extremum, times[last::-1]), np.append(0, rate[last::-1]))
+    fall = _flank(np.append(extremum, times[last + 1 :]), np.append(0, -rate[last + 1 :]))
     return Gesture(rise[1], rise[0], extremum, fall[0], fall[1], rise[2], fall[2]) if rise and fall else None
 
 

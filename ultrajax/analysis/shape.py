@@ -1,4 +1,4 @@
-"""Measures of a contour's shape. Each takes one curve or a batch, with evenly spaced points."""
+"""Measures of a contour's shape. Each takes one curve or a batch, as `curves.resample` gives them."""
 
 import functools
 
@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Complex, Float, Int
 from scipy import integrate, signal
 
-from ultrajax.analysis.curves import Curves, resample
+from ultrajax.analysis.curves import Curves
 
 _GENTLEST_BEND = 0.3  # The largest radius that counts toward NINFL, as a share of the curve's length.
 
@@ -41,7 +41,6 @@ def _low_pass(count: int) -> Float[np.ndarray, "point point"]:
 
 def number_of_inflections(curves: Curves) -> Int[np.ndarray, "..."]:
     """NINFL (Preston et al., 2019): one more than the changes of sign among clear bends; 0 for a line."""
-    curves = resample(curves)
     bends = curvature(curves) * _arc(curves)[..., -1:]
     signs = np.sign(bends) * (np.abs(bends) >= 1 / _GENTLEST_BEND)
     latest = np.maximum.accumulate(np.arange(signs.shape[-1]) * (signs != 0), axis=-1)

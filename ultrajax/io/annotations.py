@@ -11,11 +11,12 @@ from praatio import textgrid
 
 from ultrajax.errors import InputError
 from ultrajax.io.recording import beside
-from ultrajax.io.tables import read_text
+from ultrajax.io.tables import LARGEST, check_size, read_text
 
 # A quoted string, or a number that stands alone: Praat ignores all else, in both its text forms.
 _TOKEN = re.compile(r'"((?:[^"]|"")*)"|(?<!\S)([-+]?\d[\d.]*(?:[eE][-+]?\d+)?)(?!\S)|![^\n]*')
 _HTK_SECONDS = 1e-7
+_SLACK_SECONDS = 1e-3  # Aligners leave slivers that end before they start.
 
 
 class Mark(NamedTuple):
@@ -45,6 +46,7 @@ def read_marks(path: Path, tier: str = "") -> list[Mark]:
 
 def _read_tiers(path: Path) -> list[tuple[str, list[Mark]]]:
     """praatio's reader refuses overlaps and times such as 1e-07, and drops a last line with no line end."""
+    check_size(path)
     data = path.read_bytes()
     try:
         tokens = _tokens(data.decode(json.detect_encoding(data)))  # UTF-8 or UTF-16, as Praat writes.
@@ -58,6 +60,8 @@ def _read_tiers(path: Path) -> list[tuple[str, list[Mark]]]:
             for _ in range(int(size)):
                 start = float(next(tokens))
                 end = float(next(tokens)) if kind == "IntervalTier" else start
+                if not -LARGEST < start <= end + _SLACK_SECONDS < LARGEST:
+                    raise ValueError(start, end)
                 marks.append(Mark(start, end, unicodedata.normalize("NFC", next(tokens).strip())))
             tiers.append((name, marks))
     except (ValueError, RuntimeError, StopIteration):
@@ -79,7 +83,7 @@ def _read_lab(path: Path) -> list[Mark]:
         return [
             Mark(int(start) * _HTK_SECONDS, int(end) * _HTK_SECONDS, label) for start, end, label, *_ in rows
         ]
-    except ValueError:
+    except (ValueError, OverflowError):
         raise InputError(
             f"{path} is not an HTK label file. Write lines of 'start end label', in 100 ns."
         ) from None

@@ -33,8 +33,8 @@ def read_dicom(path: Path) -> Recording:
 
     def read(frames: np.ndarray) -> Iterator[Frame]:
         try:
-            for frame in frames:
-                yield _grey(pixels.pixel_array(path, index=int(frame)), header)
+            for frame in pixels.iter_pixels(path, indices=frames.tolist()) if len(frames) else ():
+                yield _grey(frame, header)
         except _UNREADABLE:
             raise InputError(
                 f"{path} is cut short, or its compression is unknown. Export it uncompressed or as JPEG."
@@ -89,6 +89,8 @@ def _region(header: pydicom.Dataset, shape: tuple[int, int]) -> dict[str, Any]:
 
 def _grey(frame: np.ndarray, header: pydicom.Dataset) -> Frame:
     white = 2**header.BitsStored - 1
+    if header.PhotometricInterpretation == "MONOCHROME2" and frame.dtype == np.uint8 and white == 255:
+        return frame
     if header.PhotometricInterpretation == "PALETTE COLOR":
         frame = pixels.apply_color_lut(frame, header)
         white = np.iinfo(frame.dtype).max

@@ -17,9 +17,11 @@ from ultrajax.errors import InputError
 Row = tuple[int, list[str]]  # The line number, and the cells.
 Columns = Mapping[str, np.ndarray]
 
+LARGEST = 1e12  # No coordinate, time or count comes near it.
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "*"}
 _SEPARATORS = "\t;|,"  # In a tie the comma comes last, since it may be a decimal mark.
 _HEAD_CHARACTERS, _HEAD_ROWS = 1 << 18, 40
+_MOST_MEGABYTES = 64
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
 _FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)  # A lone sign is text to a spreadsheet, and @ is a phone.
 
@@ -35,7 +37,16 @@ def opened(path: Path) -> Iterator[TextIO]:
         ) from None
 
 
+def check_size(path: Path) -> None:
+    """For text that is read whole."""
+    if path.stat().st_size > _MOST_MEGABYTES << 20:
+        raise InputError(
+            f"{path} is over {_MOST_MEGABYTES} MB, which no such file is. Check that it is the right one."
+        )
+
+
 def read_text(path: Path) -> str:
+    check_size(path)
     with opened(path) as file:
         return file.read()
 
@@ -156,14 +167,14 @@ def parse_number(cell: str, where: str) -> float:
     if is_missing(cell):
         return math.nan
     with contextlib.suppress(ValueError):
-        if math.isfinite(number := float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))):
+        if abs(number := float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))) < LARGEST:
             return number
     raise InputError(f"{where}: '{cell}' is not a number. Write it like 12.5, with no unit or grouping.")
 
 
 def parse_numbers(cells: Sequence[str], where: str) -> np.ndarray:
     with contextlib.suppress(ValueError):  # Most rows are plain, and this is ten times as fast.
-        if not np.isinf(numbers := np.array(cells, float)).any():
+        if not (np.abs(numbers := np.array(cells, float)) >= LARGEST).any():
             return numbers
     return np.array([parse_number(cell, where) for cell in cells])
 

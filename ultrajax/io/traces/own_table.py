@@ -19,7 +19,6 @@ from ultrajax.io.settings import Settings, read_settings
 _TEXTS = ("recording", "image", "landmark", "label")
 _NUMBERS = ("frame", "time_s", "point", "x_px", "y_px", "x_mm", "y_mm", "confidence", "repeat")
 _ROWS_AT_ONCE = 200_000
-_MOST_POINTS = 2000
 
 Columns = dict[str, np.ndarray]
 
@@ -102,7 +101,10 @@ def _texts(chunk: pandas.DataFrame, name: str) -> np.ndarray:
 def _numbers(path: Path, chunk: pandas.DataFrame, name: str) -> Float[np.ndarray, " row"]:
     if name not in chunk:
         return np.full(len(chunk), np.nan)
-    if chunk[name].dtype.kind in "fiub" and not np.isinf(numbers := chunk[name].to_numpy(float)).any():
+    if (
+        chunk[name].dtype.kind in "fiub"
+        and not (abs(numbers := chunk[name].to_numpy(float)) >= tables.LARGEST).any()
+    ):
         return numbers
     codes, cells = pandas.factorize(chunk[name])
     return tables.parse_numbers([*map(str, cells), ""], f"{path}, column {name}")[codes]
@@ -127,10 +129,7 @@ def _pairs(grid: Columns, unit: str) -> Float[np.ndarray, "frame point 2"]:
 
 def _contours(path: Path, name: str, columns: Columns, about: Settings) -> Contours:
     frames, (numbers, places) = np.unique(columns["frame"]), np.unique(columns["point"], return_inverse=True)
-    if (
-        not ((np.abs(frames) < 1e9).all() and (frames % 1 == 0).all() and len(numbers) <= _MOST_POINTS)
-        or np.isnan(numbers).any()
-    ):
+    if not ((np.abs(frames) < 1e9).all() and (frames % 1 == 0).all()) or np.isnan(numbers).any():
         raise InputError(f"{path} has a row of '{name}' with no whole frame or point number. Correct it.")
     if len(numbers) < 2:
         raise InputError(f"{path} has rows of '{name}' with one point alone. Sort it by recording.")

@@ -39,6 +39,7 @@ class Course(NamedTuple):
     rows: Int[np.ndarray, " scan"]
     times: Float[np.ndarray, " scan"]
     places: Float[np.ndarray, "scan 2"]
+    velocity: Float[np.ndarray, "scan 2"]
 
 
 def courses_of(contours: Contours, options: Options) -> dict[str, Course]:
@@ -52,7 +53,7 @@ def courses_of(contours: Contours, options: Options) -> dict[str, Course]:
         places[contours.confidence[rows, point] < options.min_confidence] = np.nan
         if options.smooth_ms:
             places = timing.smooth(places, times, np.zeros(len(rows), bool), options.smooth_ms / 1000)
-        courses[name] = Course(rows, times, places)
+        courses[name] = Course(rows, times, places, motion.velocity(times, places))
     return courses
 
 
@@ -73,7 +74,7 @@ def measures(
     count = len(contours.frames)
     speeds = {name: np.full(count, np.nan) for name in options.landmarks}
     for name, course in courses.items():
-        speeds[name][course.rows] = np.linalg.norm(motion.velocity(course.times, course.places), axis=1)
+        speeds[name][course.rows] = np.linalg.norm(course.velocity, axis=1)
     about = {name: getattr(contours, name) for name in ("recording", "speaker", "session", "unit")}
     for rows in np.array_split(np.arange(count), -(-count // _FRAMES_PER_BLOCK)):
         points = measurable(contours, rows, options)

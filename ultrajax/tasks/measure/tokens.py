@@ -1,6 +1,7 @@
 """What is measured of each labelled interval: its contours, and the timing of its gesture."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,6 +45,7 @@ class Tokens:
             labels[slice(*np.searchsorted(self.contours.times, [mark.start, mark.end]))] = mark.label
         return labels
 
+    @functools.cached_property
     def _about(self) -> dict[str, np.ndarray]:
         """A row for each token. Across a pause it has no neighbour."""
         starts, ends, labels = map(np.array, zip(*self.marks, strict=True))
@@ -57,6 +59,7 @@ class Tokens:
             "end_s": ends.round(6),
         }
 
+    @functools.cached_property
     def _moments(self) -> tuple[Float[np.ndarray, " time"], Int[np.ndarray, "token time"]]:
         """Times as shares of an interval, and the row of each one's frame: -1 if none is near."""
         times, shares = self.contours.times, np.linspace(0, 1, self.options.times)
@@ -67,7 +70,7 @@ class Tokens:
 
     def points(self) -> tables.Columns:
         """The rows of `points.csv`. A time with no frame has one, which is empty."""
-        contours, (shares, rows) = self.contours, self._moments()
+        contours, (shares, rows) = self.contours, self._moments
         token, time, point = np.nonzero((rows >= 0)[..., None] | (np.arange(contours.points.shape[1]) == 0))
         row, known = rows[token, time], np.where(rows[token, time] >= 0, 1, np.nan)
         pixels = contours.points[row, point] * known[:, None]
@@ -84,12 +87,12 @@ class Tokens:
             **dict(zip(("x_px", "y_px"), pixels.T * (1 if contours.has_pixels else np.nan), strict=True)),
         }
         counts = {"frame": tables.whole(contours.frames[row] * known), "point": tables.whole(point * known)}
-        about = {name: column[token] for name, column in self._about().items()}
+        about = {name: column[token] for name, column in self._about.items()}
         return about | counts | {name: column.round(5) for name, column in numbers.items()}
 
     def shapes(self) -> Float[np.ndarray, "token point 2"]:
         """Each token's mean over those of its contours that can be measured, or NaN."""
-        _, rows = self._moments()
+        _, rows = self._moments
         curves = resample(measurable(self.contours, rows.ravel(), self.options), _SHAPE_POINTS)
         curves[rows.ravel() < 0] = np.nan
         return np.ma.masked_invalid(curves.reshape(*rows.shape, -1, 2)).mean(1).filled(np.nan)
@@ -97,6 +100,7 @@ class Tokens:
     def timing(self, landmark: str, course: Course) -> tables.Columns:
         """The rows of `timing.csv`: for each interval, the landmark's highest turning point within it."""
         values, height = np.full((len(self.marks), len(_GESTURE)), np.nan), course.places[:, 1]
+        rate = course.velocity[:, 1]
         peaks = np.flatnonzero((height[1:-1] > height[:-2]) & (height[1:-1] >= height[2:])) + 1
         for row, mark in zip(values, self.marks, strict=True):
             if len(inside := peaks[slice(*np.searchsorted(course.times[peaks], [mark.start, mark.end]))]):
@@ -105,8 +109,7 @@ class Tokens:
                     course.times, course.times[peak] + [-_LONGEST_FLANK, _LONGEST_FLANK]
                 )
                 row[:] = (
-                    motion.gesture_landmarks(course.times[start:end], height[start:end], peak - start)
-                    or np.nan
+                    motion.landmarks_round(peak - start, course.times[start:end], rate[start:end]) or np.nan
                 )
         columns = dict(zip(_GESTURE, values.T.round(5), strict=True))
-        return self._about() | columns | {"landmark": np.full(len(values), landmark)}
+        return self._about | columns | {"landmark": np.full(len(values), landmark)}

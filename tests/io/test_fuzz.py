@@ -1,0 +1,118 @@
+"""Damaged files give a result or one clear error. Set ULTRAJAX_FUZZ to try more than a few of each."""
+
+import contextlib
+import os
+import random
+import re
+
+import numpy as np
+import pytest
+import scipy.io
+
+from ultrajax import InputError
+from ultrajax.datasets import phantom
+from ultrajax.io import ages, annotations, tables, ult
+from ultrajax.io.contours import CONTOUR_COLUMNS, Contours
+from ultrajax.io.output import OutputFolder
+from ultrajax.io.settings import Settings, read_settings
+from ultrajax.io.traces import deeplabcut
+from ultrajax.io.traces.files import Reader, find_traces
+from ultrajax.tasks.batch import Batch
+from ultrajax.tasks.measure import frames, study
+
+ROUNDS = int(os.environ.get("ULTRAJAX_FUZZ", 40))
+SCRAPS = [
+    b"",
+    b"nan",
+    b"-1",
+    b"0",
+    b"1e308",
+    b"9" * 30,
+    b'"',
+    b"\0",
+    b"\xff",
+    b",",
+    b"\t",
+    b"\n",
+    b"*",
+    b"x",
+    b"..",
+]
+
+
+def damaged(data, rng):
+    for _ in range(rng.randint(1, 3)):
+        pieces = rng.choice([re.split(rb"([\s,;=]+)", data), data.splitlines(True) or [b""]])
+        place = int(len(pieces) * rng.random() ** 2)
+        pieces[place : place + rng.choice([1, 1, 1, 3, len(pieces)])] = [
+            rng.choice([*SCRAPS, rng.choice(pieces)])
+        ]
+        data = b"".join(pieces)
+    return data
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder, x = tmp_path_factory.mktemp("fuzz"), np.arange(42.0)
+    curve = np.c_[x, (x - 20) ** 2 / 20]
+    points = curve[::4] + np.sin(np.arange(6))[:, None, None]
+    contours = Contours.of(points, recording="a", times=np.arange(6) / 20, tip="right", mm_per_px=0.5)
+    with tables.table_writer(folder / "contours.csv", CONTOUR_COLUMNS) as append:
+        append(next(contours.blocks()))
+    deeplabcut.write_contours(folder / "dlc.csv", contours)
+    np.savetxt(folder / "a.con", np.hstack(points), "%g", "\t")
+    np.savetxt(folder / "a.traced.txt", np.c_[1:12, points[0]], "%g", "\t")
+    scipy.io.savemat(folder / "a.mat", {"a": {"XY": curve, "FRAME": 1, "TIME": 0.1}}, do_compression=True)
+    (folder / "bare.tsv").write_text(
+        ("A\t0.1\t1/2/2016 10:00\t" + "\t".join(map(str, curve.ravel())) + "\n") * 2
+    )
+    header = (
+        'Client\tTime of sample in recording\tNumber of points "T"\tR mm "T"\tAngle "T"\tConfidence "T"\n'
+    )
+    (folder / "polar.tsv").write_text(
+        header + "A\t0.1\t4\t50\t60\t60\t50\t1\t0.3\t-0.3\t-1\t99\t99\t99\t99\n" * 2
+    )
+    marks = [annotations.Mark(0, 0.1, "a"), annotations.Mark(0.1, 0.2, "b")]
+    annotations.write_textgrid(folder / "a.TextGrid", {"phones": marks}, {}, 1)
+    (folder / "a.lab").write_text("0 100 a\n100 200 b\n")
+    (folder / "ages.csv").write_text("speaker_id,age\nA,7.5\nB,8\n")
+    (folder / "settings.csv").write_text("recording,tip,crop,apex,fps\na,left,1 2 30 40,3 4,60\nb,,,,\n")
+    phantom.write_children(folder, children=1, sessions=1, frames=2)
+    return folder
+
+
+def measure(path, grid):
+    options = frames.Options(0.5, True, ("tongueTip1",), 30, 2, "")
+    job = study.Study(OutputFolder(path.parent / "out"), options, Batch(str), lambda *_: grid)
+    job.run(find_traces([path]), Reader(Settings(tip="right", fps=20, time_offset=0), None), [])
+    if job.batch.faults:
+        raise InputError(job.batch.faults[0])
+
+
+READERS = {
+    **dict.fromkeys(
+        ["contours.csv", "dlc.csv", "a.con", "a.traced.txt", "a.mat", "bare.tsv", "polar.tsv"],
+        lambda path: measure(path, path.with_name("a.TextGrid")),
+    ),
+    "a.TextGrid": lambda path: measure(path.with_name("contours.csv"), path),
+    "a.lab": annotations.read_marks,
+    "ages.csv": lambda path: ages.read_ages([path], "AB"),
+    "settings.csv": read_settings,
+    "001A.param": lambda path: list(ult.read_ult(path.with_suffix(".ult"))),
+}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("name", READERS)
+def test_damage_gives_no_traceback(folder, name, monkeypatch):
+    monkeypatch.setattr(study.Study, "_draw", lambda _: None)
+    [path], rng = folder.rglob(name), random.Random(0)
+    original = path.read_bytes()
+    READERS[name](path)
+    try:
+        for _ in range(ROUNDS):
+            path.write_bytes(damaged(original, rng))
+            with contextlib.suppress(InputError):
+                READERS[name](path)
+    finally:
+        path.write_bytes(original)
