@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from ultrajax.errors import InputError, describe
-from ultrajax.io.output import digest, fingerprint
+from ultrajax.io.output import digest, fingerprint, writing
 from ultrajax.io.sources import Source, find_sources
 
 SPLITS = ("train", "validation", "test")
@@ -109,7 +109,10 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
         with filelock.FileLock(self.home / "lock"), contextlib.redirect_stdout(io.StringIO()):
             if self.is_prepared():
                 self.info.read_from_directory(self.data_dir)  # Another process may have built it just now.
-            self.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+            with writing(self.home, RuntimeError):
+                self.download_and_prepare(
+                    download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+                )
         records = {split: self.as_data_source(split) for split in self.splits}
         return Examples(
             records, self.fingerprints, dict(self.info.metadata), {s.name: s for s in self.sources}

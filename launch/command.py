@@ -1,8 +1,10 @@
 """What all commands do alike: parse flags, set JAX up, and turn a user's slip into one line."""
 
 import logging
+import math
 import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -32,6 +34,18 @@ class Command:
     def text(self, name: str, help: str, default: str | None = None, required: bool = False) -> None:
         flags.DEFINE_string(name, default, help, flag_values=self.flags)
         self._required += [name] * required
+
+    def number(self, name: str, help: str, default: float | None, least: float, most: float) -> None:
+        flags.DEFINE_float(name, default, help, least, most, self.flags)
+        flags.register_validator(
+            name, lambda value: value is None or math.isfinite(value), "is no number", self.flags
+        )
+
+    def count(self, name: str, help: str, default: int | None, least: int, most: int | None = None) -> None:
+        flags.DEFINE_integer(name, default, help, least, most, self.flags)
+
+    def switch(self, name: str, help: str) -> None:
+        flags.DEFINE_bool(name, False, help, self.flags)
 
     def path(self, name: str) -> Path | None:
         value = self.flags[name].value if name in self.flags else None
@@ -88,7 +102,15 @@ class Command:
     def set_up_jax(self) -> None:
         import jax
 
-        logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax and TFDS narrate their work.
+        for name in (
+            "absl",
+            "asyncio",
+            "concurrent.futures",
+        ):  # Orbax and TFDS narrate their work and its faults.
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        warnings.filterwarnings(
+            "ignore", "Error .* persistent compilation cache"
+        )  # JAX then compiles afresh.
         jax.config.update("jax_compilation_cache_dir", str(self.cache_dir / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         cluster.join(self.flags)

@@ -1,18 +1,23 @@
 """Simulates a small corpus, trains on it and scores the result. It needs no data and no network.
 
 ultrajax demo [--workdir=RUN]
+ultrajax demo --practice=DIR
 """
 
 import sys
 from pathlib import Path
 
 from ultrajax import configs
+from ultrajax.errors import InputError
 from ultrajax.launch import runs
 from ultrajax.launch.command import Command
 from ultrajax.launch.named_configs import CONFIGS
 
 command = Command(__doc__)
 command.text("workdir", "A folder for the simulated data and the runs.", "runs/demo")
+command.text(
+    "practice", "A new folder. Only writes a small simulated study there, to follow the tutorial with."
+)
 
 _SMALL = [
     "augment=0",
@@ -34,6 +39,12 @@ def main() -> None:
     from ultrajax.io.output import OutputFolder
     from ultrajax.training.run import refuse_foreign
 
+    if practice := command.path("practice"):
+        if practice.exists():
+            raise InputError(f"{practice} exists already. Name a new folder.")
+        phantom.write_recordings(practice, speakers=2, utterances=4)
+        print(f"Simulated recordings with TextGrids are in {practice}")
+        return
     workdir = Path(command.flags.workdir)
     if not OutputFolder(workdir).wrote("SIMULATED.txt"):
         refuse_foreign(workdir)

@@ -7,8 +7,6 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from absl import flags
-
 from ultrajax.errors import InputError
 from ultrajax.launch import inputs
 from ultrajax.launch.command import Command, tell
@@ -25,15 +23,10 @@ command.text("textgrids", "A folder of TextGrids named as the recordings are. De
 command.text("tier", "The TextGrid tier to read. Default: the only one.", "")
 command.text("landmarks", "Whose speed and timing to measure.", "tongueRoot2,tongueDorsum1,tongueTip1")
 command.text("model", "For recordings: a finished run. Default: the shipped tracer.")
-_values = {"flag_values": command.flags}
-flags.DEFINE_integer("times", 1, "Contours in each interval: 1 is its midpoint.", 1, 1000, **_values)
-flags.DEFINE_float("min_confidence", 0.5, "A point below this is unsure.", 0, 1, **_values)
-flags.DEFINE_bool(
-    "partial", False, "Measures a contour between its sure points, whatever its ends.", **_values
-)
-flags.DEFINE_float(
-    "smooth_ms", 30, "Smooths landmarks over this many ms for speed and timing.", 0, 1000, **_values
-)
+command.count("times", "Contours in each interval: 1 is its midpoint.", 1, 1, 1000)
+command.number("min_confidence", "A point below this is unsure.", 0.5, 0, 1)
+command.switch("partial", "Measures a contour between its sure points, whatever its ends.")
+command.number("smooth_ms", "Smooths landmarks over this many ms for speed and timing.", 30, 0, 1000)
 inputs.add_flags(command, [*inputs.SETTINGS, "spline"])
 
 

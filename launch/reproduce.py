@@ -9,8 +9,6 @@ import dataclasses
 import sys
 from pathlib import Path
 
-from absl import flags
-
 from ultrajax import configs
 from ultrajax.errors import InputError
 from ultrajax.launch import runs
@@ -24,12 +22,8 @@ runs.add_config_flags(command, required=False)
 command.text(
     "traces", "For gestures: hand traces, in the form of contours.csv. Default: the shipped tracer's."
 )
-flags.DEFINE_integer(
-    "frames", None, "For gestures: use at most this many frames.", 20, flag_values=command.flags
-)
-flags.DEFINE_float(
-    "width", 1, "For gestures: scales the published widths.", 0.001, 4, flag_values=command.flags
-)
+command.count("frames", "For gestures: use at most this many frames.", None, 20)
+command.number("width", "For gestures: scales the published widths.", 1, 0.001, 4)
 
 _TRACERS = ("tdbn_contours_paper", "tdbn_contours", "tracer")
 

@@ -50,7 +50,7 @@ def add_run_flags(command: Command) -> None:
     command.text(
         "holdout", "The share of speakers held out where --data has no splits; 0 trains on everything."
     )
-    flags.DEFINE_integer("devices", None, "How many GPUs to use. Default: all.", 1, flag_values=command.flags)
+    command.count("devices", "How many GPUs of each host to use. Default: all.", None, 1)
 
 
 def add_training_flags(command: Command, required: bool = True) -> None:

@@ -6,8 +6,6 @@ ultrajax trace INPUT... --out=DIR [--model=RUN]
 import sys
 from pathlib import Path
 
-from absl import flags
-
 from ultrajax.errors import InputError
 from ultrajax.launch import inputs
 from ultrajax.launch.command import Command, tell
@@ -15,20 +13,11 @@ from ultrajax.launch.command import Command, tell
 command = Command(__doc__, inputs="Name at least one file or folder.")
 command.text("out", "Name a folder for the tables and the overlays.", required=True)
 command.text("model", "A finished run. Default: the shipped tracer.")
-flags.DEFINE_float("start", None, "Where to start, in seconds.", flag_values=command.flags)
-flags.DEFINE_float("end", None, "Where to end, in seconds.", flag_values=command.flags)
-flags.DEFINE_float(
-    "smooth_ms", 0, "Smooths over this many ms, with no lag.", 0, 10_000, flag_values=command.flags
-)
-flags.DEFINE_bool("video", False, "Also writes each overlay as a video, with the sound.", command.flags)
-flags.DEFINE_integer(
-    "to_label",
-    0,
-    "Also writes this many frames to correct, for DeepLabCut's editor.",
-    0,
-    10_000,
-    flag_values=command.flags,
-)
+command.number("start", "Where to start, in seconds.", None, -1e6, 1e6)
+command.number("end", "Where to end, in seconds.", None, -1e6, 1e6)
+command.number("smooth_ms", "Smooths over this many ms, with no lag.", 0, 0, 10_000)
+command.switch("video", "Also writes each overlay as a video, with the sound.")
+command.count("to_label", "Also writes this many frames to correct in DeepLabCut's editor.", 0, 0, 10_000)
 inputs.add_flags(command)
 
 

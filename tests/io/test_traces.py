@@ -95,7 +95,7 @@ def test_deeplabcut_predictions(shared):
 )
 def test_as_a_spreadsheet_saves_them(shared, name, tmp_path):
     original = shared / "samples" / name
-    text = re.sub(r"(\d)\.(\d)", r"\1,\2", original.read_text().replace("\t", ";"))
+    text = re.sub(r"(\d)\.(\d)", r"\1,\2", original.read_text().replace("\t", ";").replace("\n", ";\n"))
     (saved := tmp_path / original.name).write_text(
         f"Our traces;;\n;;\n{text}\n;;\n", "utf-8-sig", newline="\r\n"
     )

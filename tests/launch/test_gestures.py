@@ -24,7 +24,7 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def run(data, run_command, tmp_path_factory):
     workdir = tmp_path_factory.mktemp("run")
-    assert run_command("train", CONFIG, f"--data={data}", f"--workdir={workdir}") == 0
+    assert run_command("train", CONFIG, "--devices=1", f"--data={data}", f"--workdir={workdir}") == 0
     return workdir
 
 
@@ -44,7 +44,7 @@ def test_shuffled_labels_fall_to_the_majority_rate(data, run_command, tmp_path):
         write_textgrid(
             path, {"phones": [m._replace(label=str(x)) for m, x in zip(marks, labels, strict=True)]}, {}, 3
         )
-    assert run_command("train", CONFIG, f"--data={shuffled}", f"--workdir={tmp_path}/run") == 0
+    assert run_command("train", CONFIG, "--devices=1", f"--data={shuffled}", f"--workdir={tmp_path}/run") == 0
     scores = pd.read_csv(tmp_path / "run/scores.csv").set_index("method").labelled_accuracy
     assert scores["model"] < scores["majority class"] + 0.2  # Two standard errors over 25 gestures.
 
@@ -115,6 +115,7 @@ def test_reproduce_gestures_resumes(data, run_command, tmp_path, monkeypatch):
         f"--workdir={tmp_path}",
         "--width=0.01",
         "--frames=160",
+        "--devices=1",
     ]
     assert run_command("reproduce", *arguments) == 0
     table = pd.read_csv(tmp_path / "scores_by_speaker.csv").set_index("method")

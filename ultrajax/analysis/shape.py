@@ -21,6 +21,7 @@ def _arc(curves: Curves) -> Float[np.ndarray, "... point"]:
 
 
 def curvature(curves: Curves) -> Float[np.ndarray, "... point"]:
+    """Signed, in the inverse of the curve's unit."""
     dx, dy = _gradient(curves)
     squared = dx * dx + dy * dy
     return (dx * np.gradient(dy, axis=-1) - dy * np.gradient(dx, axis=-1)) / (squared * np.sqrt(squared))

@@ -97,8 +97,11 @@ class _RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     @property
     def _params(self) -> rbm.Params:
-        biases = {"visible_bias": self.intercept_visible_, "hidden_bias": self.intercept_hidden_}
-        return {"weights": self.components_.T, **biases}
+        return rbm.Params(
+            weights=self.components_.T,
+            visible_bias=self.intercept_visible_,
+            hidden_bias=self.intercept_hidden_,
+        )
 
     def _keep(self, params: rbm.Params) -> None:
         arrays = (params["weights"].T, params["visible_bias"], params["hidden_bias"])

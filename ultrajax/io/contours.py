@@ -32,7 +32,11 @@ _FRAMES_PER_BLOCK = 2000
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
 class Contours:
-    """One recording's contours, in its own pixels. Coordinates are NaN where there is no tongue."""
+    """One recording's contours, in its own pixels. Coordinates are NaN where there is no tongue.
+
+    `points` is [frame, point, 2]: x and y from the top left, root first. `frames`, `times` (seconds) and
+    `confidence` go with it.
+    """
 
     recording: str
     frames: Int[np.ndarray, " frame"]
@@ -91,6 +95,7 @@ class Contours:
         return (pixels - (self.apex or (0, 0))) * axes * (self.mm_per_px or 1)
 
     def to_mm(self, pixels: Float[np.ndarray, "... 2"]) -> Float[np.ndarray, "... 2"]:
+        """`upright` in millimetres, and NaN if the scale is not known."""
         return self.upright(pixels) * (1 if self.mm_per_px else np.nan)
 
     def blocks(self, landmarks: bool = False, decimals: int = 3) -> Iterator[dict[str, np.ndarray]]:

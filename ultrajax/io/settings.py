@@ -43,8 +43,9 @@ class Settings:
 
     def over(self, other: "Settings") -> "Settings":
         """These settings, with `other` filling what they leave open."""
-        given = {name: value for name, value in vars(self).items() if value is not None}
-        return dataclasses.replace(other, **given | {"carried": {**other.carried, **self.carried}})
+        given: dict[str, Any] = {name: value for name, value in vars(self).items() if value is not None}
+        given["carried"] = {**other.carried, **self.carried}
+        return dataclasses.replace(other, **given)
 
 
 NAMES = tuple(field.name for field in dataclasses.fields(Settings) if field.name != "carried")

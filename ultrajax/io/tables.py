@@ -22,7 +22,7 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "*"}
 _SEPARATORS = "\t;|,"  # In a tie the comma comes last, since it may be a decimal mark.
 _HEAD_CHARACTERS, _HEAD_ROWS = 1 << 18, 40
 _MOST_MEGABYTES = 64
-_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d*[.,]?\d+([eE][+-]?\d+)?")
 _FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)  # A lone sign is text to a spreadsheet, and @ is a phone.
 
 
@@ -123,6 +123,10 @@ def keys_of(path: Path, header: Sequence[str]) -> list[str]:
     if twice := {key for key in keys if key and keys.count(key) > 1}:
         raise InputError(f"{path} has two columns named '{twice.pop()}'. Rename or remove one.")
     return keys
+
+
+def trimmed(cells: Sequence[str]) -> Sequence[str]:
+    return cells[: max((place for place, cell in enumerate(cells, 1) if cell), default=0)]
 
 
 def fitted(cells: list[str], width: int, where: str) -> list[str]:

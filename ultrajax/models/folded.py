@@ -32,7 +32,7 @@ class ConvBlock(nn.Module):
     def __call__(self, x: Maps) -> Maps:
         folded = jax.default_backend() == "cpu" if self.folded is None else self.folded
         if folded and not self.is_initializing():
-            return _folded_block(*(self.get_variable("params", name) for name in ("same", "valid")), x)
+            return _folded_block(self.get_variable("params", "same"), self.get_variable("params", "valid"), x)
         for features, padding in zip(self.features, ("same", "valid"), strict=True):
             start = nn.initializers.glorot_uniform()
             x = nn.relu(

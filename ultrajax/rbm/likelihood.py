@@ -56,12 +56,13 @@ def ais_log_z(
 ) -> Estimate:
     """log Z by annealed importance sampling (Salakhutdinov & Murray, 2008).
 
-    It anneals from independent units with `base_bias`: best the logits of the data's means (for Gaussian
-    units, the means), and by default the model's own bias. The error is from the spread of the `runs`, and
-    cannot know of a mode that none of them found.
+    It anneals from independent units with `base_bias`, by default what the visible units receive when every
+    hidden unit is half on. The error is from the spread of the `runs`, so it misses a mode that they all do.
     """
     base = jax.tree.map(jnp.zeros_like, params)
-    base["visible_bias"] = params["visible_bias"] if base_bias is None else base_bias
+    base["visible_bias"] = (
+        params["visible_bias"] + params["weights"].sum(1) / 2 if base_bias is None else base_bias
+    )
     gibbs, hidden = Gibbs(gaussian=gaussian), base["hidden_bias"]
 
     def between(step: Array) -> Params:

@@ -9,7 +9,8 @@ import tqdm
 
 from ultrajax.errors import InputError, describe
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclasses.dataclass
@@ -32,3 +33,12 @@ class Batch:
                 result = job(item)
                 self.done += 1
                 yield result
+
+    def chained(
+        self, job: Callable[[Item], Iterator[Result]], items: Sequence[Item]
+    ) -> Iterator[tuple[Item, Result]]:
+        """For inputs that give many results each. A fault of the caller's, as in writing, is not survived."""
+        for item in items:
+            with self.surviving():
+                for result in job(item):
+                    yield item, result

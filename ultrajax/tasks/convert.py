@@ -18,14 +18,15 @@ _DECIMALS = 12  # All that a file held, without the noise of our arithmetic.
 
 
 def directed(sources: Sequence[Source], reader: Reader, batch: Batch) -> Iterator[Contours]:
-    for source in sources:
-        with batch.surviving():
-            for contours in reader.read(source):
-                if not contours.tip:
-                    raise InputError(
-                        f"{source.path} does not say which end is the tip. Give --tip=left or --tip=right."
-                    )
-                yield contours
+    def read(source: Source) -> Iterator[Contours]:
+        for contours in reader.read(source):
+            if not contours.tip:
+                raise InputError(
+                    f"{source.path} does not say which end is the tip. Give --tip, left or right."
+                )
+            yield contours
+
+    yield from (contours for _, contours in batch.chained(read, sources))
     reader.check_table()
 
 

@@ -48,15 +48,17 @@ def train(
     """
     config, task = run.config, _task(run.config)
     trainer = Trainer(config.seed, workdir, first_devices(devices), show_progress=True)
-    start = _starting_arrays(config, run.init) if run.init else None
+    start = _starting_model(config, run.init) if run.init else None
     corpus = task.gather(config, examples)
     rows = corpus.split(config.holdout, config.seed).train
     task.check(config, corpus, rows)
+    if start and isinstance(config, configs.GestureConfig):
+        gestures.check_start(start, config, corpus, rows)
     with OutputFolder(workdir).claim() if is_first_host() else contextlib.nullcontext() as out:
         if out:
             run.begin(workdir)
         wait_for_all_hosts("the run has begun")
-        arrays = start or task.pretrain(config, corpus, rows, trainer)
+        arrays = start.arrays if start else task.pretrain(config, corpus, rows, trainer)
         if not finetune:
             return None
         model = task.finetune(config, corpus, rows, trainer, arrays)
@@ -65,7 +67,7 @@ def train(
         return _evaluate(model, corpus, out, workdir) if out else None
 
 
-def _starting_arrays(config: configs.Config, init: str) -> dict[str, Any]:
+def _starting_model(config: configs.Config, init: str) -> Model:
     model = load_model(init)
     theirs = dict(configs.flatten(configs.to_json(model.config)))
     for name, value in configs.flatten(configs.to_json(config)):
@@ -73,7 +75,7 @@ def _starting_arrays(config: configs.Config, init: str) -> dict[str, Any]:
             raise InputError(
                 f"{init} has {name} {theirs.get(name)}, not {value}. Give --init a model of this config."
             )
-    return model.arrays
+    return model
 
 
 def evaluate(model: Model, examples: Examples, out: Path | None, workdir: Path) -> Report:

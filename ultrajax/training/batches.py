@@ -1,15 +1,19 @@
 """Cuts examples into chunks of steps, laid out for `pmap`."""
 
+import collections
+import contextlib
 import dataclasses
 import math
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from ultrajax.configs import Schedule
+from ultrajax.io.output import writing
 
 Arrays = Mapping[str, np.ndarray]  # Each has one row per example.
 
@@ -19,14 +23,15 @@ _WARM_UP = 0.03  # The share of an annealed stage in which the rate rises.
 
 def collect(examples: Iterable[Arrays], count: int) -> dict[str, np.ndarray]:
     """Stacks examples in temporary files, so that a corpus need not fit in memory."""
-    arrays = {}
-    for row, example in enumerate(examples):
-        for name, value in example.items():
-            if name not in arrays:
-                with tempfile.TemporaryFile() as file:
-                    arrays[name] = np.asarray(np.memmap(file, value.dtype, shape=(count, *value.shape)))
-            arrays[name][row] = value
-    return arrays
+    with writing(Path(tempfile.gettempdir())), contextlib.ExitStack() as stack:
+        files: dict[str, Any] = collections.defaultdict(lambda: stack.enter_context(tempfile.TemporaryFile()))
+        for example in examples:
+            for name, value in example.items():
+                files[name].write(value.tobytes())
+        return {
+            name: np.asarray(np.memmap(files[name], value.dtype, "r", shape=(count, *value.shape)))
+            for name, value in example.items()
+        }
 
 
 class Chunk(NamedTuple):

@@ -12,7 +12,7 @@ import orbax.checkpoint as ocp
 import tensorboardX
 from jaxtyping import PyTree
 
-from ultrajax.io.output import replacing
+from ultrajax.io.output import replacing, writing
 from ultrajax.training.devices import is_first_host
 
 
@@ -42,7 +42,9 @@ class Journal(contextlib.ExitStack):
         super().__init__()
         self._workdir, self._stage = workdir, stage
         options = ocp.CheckpointManagerOptions(
-            preservation_policy=ocp.checkpoint_managers.LatestN(1), cleanup_tmp_directories=True
+            preservation_policy=ocp.checkpoint_managers.LatestN(1),
+            cleanup_tmp_directories=True,
+            enable_async_checkpointing=False,
         )
         folder = workdir.resolve() / "checkpoints" / stage
         self._manager = self.enter_context(ocp.CheckpointManager(folder, options=options))
@@ -67,8 +69,8 @@ class Journal(contextlib.ExitStack):
         # As NumPy, a checkpoint belongs to no number of devices.
         items = {name: ocp.args.StandardSave(jax.device_get(tree)) for name, tree in trees.items()}
         as_json = ocp.args.JsonSave(dataclasses.asdict(progress))
-        self._manager.save(progress.step, args=ocp.args.Composite(**items, progress=as_json))
-        self._manager.wait_until_finished()
+        with writing(self._workdir / "checkpoints", ValueError):
+            self._manager.save(progress.step, args=ocp.args.Composite(**items, progress=as_json))
 
     def log(self, progress: Progress) -> None:
         if not is_first_host():

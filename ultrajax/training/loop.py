@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import math
 import signal
+import threading
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -77,7 +78,7 @@ class Trainer:
             trees, progress = journal.restore(trees) if journal else (trees, Progress())
             self.history[stage.name] = progress
             if not progress.finished:
-                with _noting_sigterm() if journal else contextlib.nullcontext([]) as signals:
+                with _noting_sigterm(is_wanted=bool(journal)) as signals:
                     self._train(stage, feed, frozen, trees, progress, journal, signals)
         return jax.device_get(trees.get("best", trees["state"].params))
 
@@ -133,9 +134,12 @@ class Trainer:
 
 
 @contextlib.contextmanager
-def _noting_sigterm() -> Iterator[list[int]]:
+def _noting_sigterm(is_wanted: bool) -> Iterator[list[int]]:
     """Schedulers send it before they kill. It is put off until there is a checkpoint."""
     signals: list[int] = []
+    if not (is_wanted and threading.current_thread() is threading.main_thread()):
+        yield signals
+        return
     before = signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
     try:
         yield signals

@@ -11,7 +11,7 @@ import orbax.checkpoint as ocp
 
 from ultrajax import configs
 from ultrajax.errors import InputError
-from ultrajax.io.output import digest, replacing
+from ultrajax.io.output import digest, replacing, writing
 from ultrajax.training.devices import is_first_host
 
 FORMAT_VERSION = 1
@@ -36,7 +36,7 @@ class Model:
         """`model.json` is written last, and marks the model as whole. All hosts must call this."""
         if is_first_host():
             (folder / "model.json").unlink(missing_ok=True)
-        with ocp.StandardCheckpointer() as checkpointer:
+        with writing(folder, ValueError), ocp.Checkpointer(ocp.StandardCheckpointHandler()) as checkpointer:
             checkpointer.save(folder.resolve() / "arrays", jax.device_get(self.arrays), force=True)
         if not is_first_host():
             return

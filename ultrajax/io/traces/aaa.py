@@ -49,20 +49,19 @@ def _is_header(cells: Sequence[str]) -> bool:
 
 
 def _is_bare_row(cells: Sequence[str]) -> bool:
+    cells = tables.trimmed(cells)
     points = cells[-2 * _FAN_POINTS :]
     return (
-        len(cells) > len(points)
-        and any(map(tables.is_text, cells))
-        and any(points)
-        and not any(map(tables.is_text, points))
+        len(cells) > len(points) and any(map(tables.is_text, cells)) and not any(map(tables.is_text, points))
     )
 
 
 def _stated_layout(header: Sequence[str], row: Sequence[str], where: str) -> _Layout:
     """One cell of the header may stand for a block of the row."""
-    fields, counts, column = collections.defaultdict(list), {}, 0
+    counts, column = {}, 0
+    fields: dict[str, list[int]] = collections.defaultdict(list)
     splines: dict = collections.defaultdict(lambda: collections.defaultdict(list))
-    for cell in header[: max(place for place, cell in enumerate(header, 1) if cell)]:
+    for cell in tables.trimmed(header):
         width, match = 1, _BLOCK.match(cell) or _SINGLE.fullmatch(cell)
         kind, spline = (match[1].lower(), match[2].strip().lower()) if match else ("", "")
         if kind == "number of points":
@@ -103,7 +102,11 @@ def read_export(
     if not start or ((has_header := _is_header(start[0][1])) and len(start) < 2):
         raise InputError(f"{path} has no splines. Export it again.")
     (line, first), body = start[has_header], itertools.chain(start[has_header:], rows)
-    layout = _stated_layout(start[0][1], first, f"{path}, line {line}") if has_header else _bare_layout(first)
+    layout = (
+        _stated_layout(start[0][1], first, f"{path}, line {line}")
+        if has_header
+        else _bare_layout(tables.trimmed(first))
+    )
     spline, recordings = _chosen(path, list(layout.splines), spline), _recordings(path, layout, body)
     early = list(itertools.islice(recordings, 2))
     for number, table in enumerate(itertools.chain(early, recordings), 1):
@@ -129,6 +132,8 @@ def _recordings(path: Path, layout: _Layout, rows: Iterator[tables.Row]) -> Iter
     before, latest = None, -np.inf
     for line, cells in rows:
         cells = tables.fitted(cells, layout.width, where := f"{path}, line {line}")
+        if not all(cells[column] for column in layout.fields["date"]):
+            raise InputError(f"{where} has no date, so it is no spline of a recording. Remove that row.")
         key = [cells[column] for column in layout.fields["client"] + layout.fields["date"]]
         time = tables.parse_number("".join(cells[column] for column in layout.fields["time"][:1]), where)
         if table and (key != before or time < latest):

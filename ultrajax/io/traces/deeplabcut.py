@@ -3,6 +3,7 @@
 import collections
 import csv
 import dataclasses
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ _OTHERS = [part.lower() for part in OTHER_PARTS]
 
 
 class _Table(NamedTuple):
-    index: list[PureWindowsPath]  # Of images, or frame numbers.
+    places: list[PureWindowsPath]  # Of images, or frame numbers.
     tongue: Float[np.ndarray, "row point axis"]
     others: Float[np.ndarray, "row landmark axis"]
     is_root_first: bool  # Whether the parts' names say so.
@@ -67,11 +68,11 @@ def _read(path: Path) -> _Table:
 def read_contours(path: Path, name: str) -> Iterator[Contours]:
     """One recording for each folder of images that the table lists."""
     table, by_folder = _read(path), collections.defaultdict(list)
-    for row in natsort.index_natsorted([place.name for place in table.index], alg=natsort.ns.IGNORECASE):
-        by_folder[table.index[row].parent.name].append(row)
+    for row in natsort.index_natsorted([place.name for place in table.places], alg=natsort.ns.IGNORECASE):
+        by_folder[table.places[row].parent.name].append(row)
     for folder, rows in by_folder.items():
         cells, tongue, others = (
-            [table.index[row].name for row in rows],
+            [table.places[row].name for row in rows],
             table.tongue[rows],
             table.others[rows],
         )
@@ -114,7 +115,7 @@ def read_labels(path: Path) -> Labels:
     table = _read(path)
     if (count := table.tongue.shape[1]) != len(TONGUE_PARTS):
         raise InputError(f"{path} has {count} tongue points. Label 11, from the root to the tip.")
-    return Labels([place.name for place in table.index], np.hstack([table.tongue, table.others])[..., :2])
+    return Labels([place.name for place in table.places], np.hstack([table.tongue, table.others])[..., :2])
 
 
 def write_labels(path: Path, labels: Labels, scorer: str) -> None:
@@ -125,9 +126,12 @@ def write_labels(path: Path, labels: Labels, scorer: str) -> None:
 
         columns = pandas.MultiIndex.from_product([[scorer], PARTS, _AXES[:2]], names=_HEADINGS)
         values = labels.points.reshape(len(index), -1)
-        pandas.DataFrame(values, pandas.MultiIndex.from_tuples(index), columns).to_hdf(
-            path, key="df_with_missing"
-        )
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # That pandas pickles the headings, as the editor expects.
+            pandas.DataFrame(values, pandas.MultiIndex.from_tuples(index), columns).to_hdf(
+                path, key="df_with_missing"
+            )
     else:
         _write(path, index, PARTS, labels.points.round(3), scorer)
 

@@ -16,14 +16,14 @@ _LONGEST_STEP = 0.5  # Of a contour's whole length.
 
 
 def _is_numbers(cells: Sequence[str]) -> bool:
-    return sum(map(tables.is_number, cells)) > 1 and not any(map(tables.is_text, cells))
+    return sum(map(tables.is_number, cells)) > max(1, sum(map(tables.is_text, cells)))
 
 
 def width_of(path: Path) -> int:
     """The number of columns of a table of bare numbers, or else 0. Only a title or x and y may head it."""
     for _, cells in tables.first_rows(path, separator := tables.separator_of_numbers(path)):
         if _is_numbers(cells):
-            return max(place for place, cell in enumerate(cells, 1) if cell)
+            return len(tables.trimmed(cells))
         named = [cell for cell in cells if cell]
         if separator != " " and len(named) > 1 and not all(re.search("[xy]", cell, re.I) for cell in named):
             return 0
@@ -32,9 +32,7 @@ def width_of(path: Path) -> int:
 
 def _read_numbers(path: Path) -> Float[np.ndarray, "row column"]:
     rows = tables.stream_rows(path, tables.separator_of_numbers(path))
-    rows = itertools.dropwhile(
-        lambda row: sum(map(tables.is_number, row[1])) <= len(list(filter(tables.is_text, row[1]))), rows
-    )
+    rows = itertools.dropwhile(lambda row: not _is_numbers(row[1]), rows)
     numbers = [tables.parse_numbers(cells, f"{path}, line {line}") for line, cells in rows]
     table = np.full((len(numbers), max(map(len, numbers), default=0)), np.nan)
     for row, values in zip(table, numbers, strict=True):

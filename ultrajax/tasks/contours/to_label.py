@@ -10,7 +10,7 @@ from PIL import Image
 
 from ultrajax.io.contours import Contours
 from ultrajax.io.fan import Fan
-from ultrajax.io.output import OutputFolder
+from ultrajax.io.output import OutputFolder, writing
 from ultrajax.io.recording import Recording
 from ultrajax.io.traces import deeplabcut
 from ultrajax.plots.privacy import text_mask
@@ -89,7 +89,7 @@ def _write_folder(out: OutputFolder, tables: list[str], chosen: list[_Candidate]
         with out.write(f"{FOLDER}/{recording.name}/{image}") as path:
             Image.fromarray(frame * shown).save(path)
     for table in tables:
-        with out.write(table) as path:
+        with out.write(table) as path, writing(out.path / table, RuntimeError):
             deeplabcut.write_labels(
                 path, deeplabcut.Labels(images, np.stack([c.points for c in chosen])), _SCORER
             )

@@ -48,6 +48,13 @@ def check(config: GestureConfig, corpus: Corpus, rows: np.ndarray) -> None:
     classes_of(config, corpus, rows)
 
 
+def check_start(start: Model, config: GestureConfig, corpus: Corpus, rows: np.ndarray) -> None:
+    if (theirs := start.facts["classes"]) != (ours := classes_of(config, corpus, rows)):
+        raise InputError(
+            f"The --init model has classes {', '.join(theirs)}, not {', '.join(ours)}. Leave it out."
+        )
+
+
 def pretrain(config: GestureConfig, corpus: Corpus, rows: np.ndarray, trainer: Trainer) -> dict[str, Any]:
     classes = classes_of(config, corpus, rows)
     scalings, stack = dense.pretrain(config, trainer, _examples(corpus, classes), rows)
@@ -65,10 +72,6 @@ def finetune(
     config: GestureConfig, corpus: Corpus, rows: np.ndarray, trainer: Trainer, arrays: dict[str, Any]
 ) -> Model:
     classes, params = classes_of(config, corpus, rows), arrays["params"]
-    if len(classes) != len(params["head"]["bias"]):
-        raise InputError(
-            f"The --init model has {len(params['head']['bias'])} classes, not {len(classes)}. Leave it out."
-        )
     examples, scalings = _examples(corpus, classes), {name: arrays[name] for name in ("image", "label")}
     loss = _Loss(dense.Features.of(config), config.label_smoothing)
     stage = Stage("head", GradientStep(loss, Optimizer.of(config.head)), config.head, "head.rate")

@@ -16,7 +16,8 @@ class Grids:
         root, files = (
             (given, [f for _, fs in walk(given) for f in fs]) if given.is_dir() else (given.parent, [given])
         )
-        self._by_stem, self._owners = collections.defaultdict(dict[tuple[str, ...], Path]), dict[Path, str]()
+        self._by_stem: dict[str, dict[tuple[str, ...], Path]] = collections.defaultdict(dict)
+        self._owners: dict[Path, str] = {}
         for file in (file for file in files if file.suffix.lower() == ".textgrid"):
             parts = _parts(file.relative_to(root).with_suffix("").as_posix())
             self._by_stem[parts[-1]][parts] = file

@@ -20,7 +20,8 @@ class Inputs:
 
     @classmethod
     def find(cls, paths: Sequence[Path], textgrids: Path | None) -> "Inputs":
-        traces, recordings = [], []
+        traces: list[Source] = []
+        recordings: list[Source] = []
         for given in paths:
             own = list(traces_in(given)) if given.exists() else []
             others = [] if own and not given.is_dir() else list(recordings_in(given))

@@ -5,7 +5,7 @@ import contextlib
 import dataclasses
 import functools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -50,17 +50,14 @@ class Study:
                 for name, header in zip(TABLES, headers, strict=True)
             }
             bar = stack.enter_context(tqdm.tqdm(desc="Measuring", unit="frame", disable=None, delay=2))
-            for source in traces:
-                with self.batch.surviving():
-                    for contours in reader.read(source):
-                        self._measure(source, contours, append)
-                        bar.update(len(contours.frames))
+            for source, contours in self.batch.chained(reader.read, traces):
+                self._measure(source, contours, append)
+                bar.update(len(contours.frames))
             reader.check_table()
             if not self.batch.done:
                 return
-            for source in raw:
-                with self.batch.surviving():
-                    append["pixel_difference.csv"](_differences(source))
+            for _, columns in self.batch.chained(_differences, raw):
+                append["pixel_difference.csv"](columns)
             for name, header in zip(TABLES, headers, strict=True):  # No table is left from an earlier run.
                 append[name](dict.fromkeys(header, np.zeros(0)))
         self._draw()
@@ -138,11 +135,11 @@ class Study:
                 self.figures += 1
 
 
-def _differences(source: Source) -> tables.Columns:
+def _differences(source: Source) -> Iterator[tables.Columns]:
     """Each row is for a frame and the next, and is timed midway."""
     raw = source.open_raw()
     pairs = np.arange(len(raw.times) - 1)
     l1, l2 = pixel_difference(raw.read(np.arange(len(raw.times)))).T
     times = (raw.times[1:] + raw.times[:-1]) / 2 + (source.settings.time_offset or 0)
     cells = np.full(len(pairs), source.name), pairs, times.round(6), l1.astype(int), l2.round(4)
-    return dict(zip(_DIFFERENCE_COLUMNS, cells, strict=True))
+    yield dict(zip(_DIFFERENCE_COLUMNS, cells, strict=True))

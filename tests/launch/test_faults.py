@@ -1,0 +1,108 @@
+"""Failed writes, limits and sockets, across the commands."""
+
+import contextlib
+import signal
+import socket
+
+import numpy as np
+import pandas
+import pytest
+
+from ultrajax import trace
+from ultrajax.datasets import phantom
+from ultrajax.io.output import OutputFolder
+from ultrajax.io.traces import deeplabcut
+
+resource = pytest.importorskip("resource")
+
+
+@contextlib.contextmanager
+def files_limited_to(size):
+    assert signal.getsignal(signal.SIGXFSZ) == signal.SIG_IGN
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.fixture(scope="module")
+def traced(run_command, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("舌 é")
+    phantom.write_recordings(folder / "in", speakers=2, utterances=1)
+    assert run_command("trace", folder / "in", f"--out={folder / 'traced'}", "--to_label=10") == 0
+    return folder
+
+
+@pytest.mark.parametrize(("name", "flag"), [("measure", "--times=3"), ("convert", "--to=table")])
+def test_a_failed_write_leaves_no_table_and_a_rerun_completes(
+    run_command, traced, name, flag, tmp_path, capsys
+):
+    arguments = name, traced / "traced", flag, f"--out={tmp_path}"
+    with files_limited_to(20_000):
+        assert run_command(*arguments) == 1
+    assert "File too large" in capsys.readouterr().err
+    assert not list(tmp_path.glob("*.csv"))
+    assert run_command(*arguments) == 0
+    assert max(path.stat().st_size for path in tmp_path.glob("*.csv")) > 20_000
+
+
+def test_a_failed_checkpoint_is_one_line_and_the_run_goes_on(run_command, children, tmp_path, capsys):
+    arguments = "--config=age_cnn", "--set=canvas=16,52", "--set=sampling.at_least=0", f"--data={children}"
+    assert run_command("prepare", *arguments) == 0
+    with files_limited_to(40_000):
+        assert run_command("train", *arguments, "--epochs=1", f"--workdir={tmp_path}") == 1
+    assert "checkpoints: Writing failed" in capsys.readouterr().err.splitlines()[-1]
+    assert not (tmp_path / "model").exists()
+    assert run_command("train", *arguments, "--epochs=1", f"--workdir={tmp_path}") == 0
+
+
+def test_corrections_are_learnt_and_never_overwritten(run_command, traced, tmp_path, capsys, monkeypatch):
+
+    for use in ("bind", "connect", "sendto"):
+        monkeypatch.setattr(socket.socket, use, lambda *_: pytest.fail("The network was used."))
+    tables = sorted(traced.glob("traced/labeled-data/**/CollectedData_ultrajax.csv"))
+    assert sum(len(deeplabcut.read_labels(table).images) for table in tables) == 10
+    for table in tables:
+        labels = deeplabcut.read_labels(table)
+        stored = pandas.read_hdf(table.with_suffix(".h5"))
+        np.testing.assert_allclose(stored, labels.points.reshape(len(stored), -1), atol=1e-3)
+        deeplabcut.write_labels(
+            table, deeplabcut.Labels(labels.images, labels.points + np.array([0, 6])), "me"
+        )
+    corrected = [table.read_bytes() for table in tables]
+    assert run_command("trace", traced / "in", f"--out={traced / 'traced'}", "--to_label=12") == 0
+    assert [table.read_bytes() for table in tables] == corrected
+    assert "holds your corrections" in capsys.readouterr().err
+
+    data = f"--data={traced / 'traced/labeled-data'}"
+    assert (
+        run_command(
+            "train", "--config=tracer", "--init=pretrained", data, "--epochs=30", f"--workdir={tmp_path}"
+        )
+        == 0
+    )
+    before, after = (
+        trace(traced / "in/speaker00/000.ult", model=model, end=0.25) for model in (None, tmp_path)
+    )
+    assert 1.5 < np.mean(after.points[..., 1] - before.points[..., 1]) < 6
+
+
+def test_a_name_from_a_table_cannot_leave_the_output_folder(refusal, tmp_path):
+    rows = "".join(f"../escaped,0,{point},{point},1\n" for point in range(3))
+    (tmp_path / "contours.csv").write_text("recording,frame,point,x_px,y_px\n" + rows)
+    assert "outside" in refusal(
+        "convert", tmp_path / "contours.csv", "--to=deeplabcut", f"--out={tmp_path / 'out'}"
+    )
+    assert not (tmp_path / "escaped.csv").exists()
+
+
+def test_too_many_points_are_refused(refusal, tmp_path):
+    np.savetxt(tmp_path / "a.con", np.arange(2001.0).repeat(2).reshape(-1, 2), "%g", "\t")
+    assert "2 to 2000" in refusal("measure", tmp_path / "a.con", f"--out={tmp_path / 'out'}")
+
+
+def test_a_folder_in_use_is_refused(refusal, traced, tmp_path):
+    with OutputFolder(tmp_path).claim():
+        assert "Another ultrajax command" in refusal("measure", traced / "traced", f"--out={tmp_path}")
