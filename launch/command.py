@@ -15,6 +15,9 @@ from absl import flags
 from ultrajax.errors import InputError, Terminated, describe
 from ultrajax.launch import cluster
 
+# JAX compiles afresh, Matplotlib draws a box for a letter that it lacks, and we refuse huge images ourselves.
+_NOT_FOR_USERS = "Error .* persistent compilation cache|Glyph .* missing from font|Image size .* exceeds"
+
 
 class Command:
     """A script's flags and its `main`. Each has flags of its own, so it accepts none that it would ignore."""
@@ -70,6 +73,7 @@ class Command:
             return 0
         try:
             self._parse(arguments)
+            warnings.filterwarnings("ignore", _NOT_FOR_USERS)
             if self._needs_jax:
                 self.set_up_jax()
             return self._main() or 0
@@ -108,9 +112,6 @@ class Command:
             "concurrent.futures",
         ):  # Orbax and TFDS narrate their work and its faults.
             logging.getLogger(name).setLevel(logging.CRITICAL)
-        warnings.filterwarnings(
-            "ignore", "Error .* persistent compilation cache"
-        )  # JAX then compiles afresh.
         jax.config.update("jax_compilation_cache_dir", str(self.cache_dir / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         cluster.join(self.flags)

@@ -25,6 +25,7 @@ RECORDING_COLUMNS = (
     *("mm_per_px", "mm_per_px_from", "apex", "apex_from", "crop", "crop_from", "tip", "tip_from", "notes"),
     *("session", "clock"),
 )
+MOST_POINTS = 2000  # Of a contour in a file.
 TABLES = ("contours.csv", "landmarks.csv", "recordings.csv")
 
 _FRAMES_PER_BLOCK = 2000

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ultrajax.errors import InputError
-from ultrajax.io.recording import Frame, Recording
+from ultrajax.io.recording import MAX_SIDE, Frame, Recording
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp"}
 _UNREADABLE = OSError, SyntaxError, ValueError, Image.DecompressionBombError  # All that Pillow raises.
@@ -20,7 +20,9 @@ def read_images(path: Path, files: Sequence[Path], fps: float | None = None) -> 
     files = natsort.natsorted(files, key=lambda file: file.name, alg=natsort.ns.IGNORECASE)
     shape = next(filter(None, map(_shape, files)), None)
     if shape is None:
-        raise InputError(f"{path} has no image that can be read. Export the frames again as PNG.")
+        raise InputError(
+            f"{path} has no image that can be read. Export PNG of up to {MAX_SIDE} pixels a side."
+        )
 
     def read(frames: np.ndarray) -> Iterator[Frame | None]:
         for file in (files[index] for index in frames):

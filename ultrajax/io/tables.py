@@ -20,8 +20,8 @@ Columns = Mapping[str, np.ndarray]
 LARGEST = 1e12  # No coordinate, time or count comes near it.
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "*"}
 _SEPARATORS = "\t;|,"  # In a tie the comma comes last, since it may be a decimal mark.
-_HEAD_CHARACTERS, _HEAD_ROWS = 1 << 18, 40
-_MOST_MEGABYTES = 64
+_HEAD_CHARACTERS, _HEAD_ROWS = 1 << 17, 40
+_MOST_MEGABYTES, _LONGEST_LINE = 64, 8_000_000
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d*[.,]?\d+([eE][+-]?\d+)?")
 _FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)  # A lone sign is text to a spreadsheet, and @ is a phone.
 
@@ -78,8 +78,17 @@ def stream_rows(path: Path, separator: str, first_line: int = 1) -> Iterator[Row
         yield from (row for row in _rows(path, file, separator) if row[0] >= first_line)
 
 
+def _lines(path: Path, file: TextIO) -> Iterator[str]:
+    while line := file.readline(_LONGEST_LINE):
+        if len(line) == _LONGEST_LINE:
+            raise InputError(
+                f"{path} has a line of over {_LONGEST_LINE:,} characters. Export fewer frames a file."
+            )
+        yield line
+
+
 def _rows(path: Path, file: TextIO, separator: str) -> Iterator[Row]:
-    reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_lines(path, file), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
             if any(cells := [cell.strip() for cell in row]):

@@ -11,14 +11,13 @@ import numpy as np
 
 from ultrajax.errors import InputError
 from ultrajax.io import images, tables
-from ultrajax.io.contours import Contours
+from ultrajax.io.contours import MOST_POINTS, Contours
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.settings import Settings, read_settings
 from ultrajax.io.sources import Source, plain, recordings_in, session_of, source_at, told_apart, users_files
 from ultrajax.io.traces import aaa, deeplabcut, getcontours, own_table, point_lists
 
 FORMATS = "contours.csv, DeepLabCut CSV, AAA exports, .con, AutoTrace, GetContours .mat or shape CSV"
-_MOST_POINTS = 2000
 _TEXT_SUFFIXES = {".csv", ".tsv", ".txt"}
 _NAMED_FOR_A_PERSON = re.compile("collecteddata|machinelabels", re.I)
 
@@ -100,8 +99,8 @@ class Reader:
                 raise InputError(
                     f"{source.path} and {home} both hold '{found.recording}'. Give one at a time."
                 )
-            if not 2 <= (count := found.points.shape[1]) <= _MOST_POINTS:
-                raise InputError(f"{source.path} has {count} points a contour. Export 2 to {_MOST_POINTS}.")
+            if not 2 <= found.points.shape[1] <= MOST_POINTS:
+                raise InputError(f"{source.path} has too few or too many points. Export 2 to {MOST_POINTS}.")
             row = self._row(found.recording).over(own_row)
             self._unlisted += [found.recording] * (row == Settings() and source not in self._settled)
             yield found if source in self._settled else _with(row.over(self._flags), found)

@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from ultrajax.errors import InputError
 from ultrajax.io import tables
-from ultrajax.io.contours import Contours
+from ultrajax.io.contours import MOST_POINTS, Contours
 
 _LONGEST_STEP = 0.5  # Of a contour's whole length.
 
@@ -33,7 +33,8 @@ def width_of(path: Path) -> int:
 def _read_numbers(path: Path) -> Float[np.ndarray, "row column"]:
     rows = tables.stream_rows(path, tables.separator_of_numbers(path))
     rows = itertools.dropwhile(lambda row: not _is_numbers(row[1]), rows)
-    numbers = [tables.parse_numbers(cells, f"{path}, line {line}") for line, cells in rows]
+    kept = itertools.islice(rows, MOST_POINTS + 1)  # With one too many the file is refused, and not read on.
+    numbers = [tables.parse_numbers(cells, f"{path}, line {line}") for line, cells in kept]
     table = np.full((len(numbers), max(map(len, numbers), default=0)), np.nan)
     for row, values in zip(table, numbers, strict=True):
         row[: len(values)] = values
