@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, cast
 
 import platformdirs
 import tqdm
@@ -106,11 +107,10 @@ class Command:
     def set_up_jax(self) -> None:
         import jax
 
-        for name in (
-            "absl",
-            "asyncio",
-            "concurrent.futures",
-        ):  # Orbax and TFDS narrate their work and its faults.
+        # tensorboardX would import this, and with it urllib3, which opens a socket to see if there is IPv6.
+        sys.modules.setdefault("google.cloud.storage", cast(Any, None))
+        # Orbax and TFDS narrate their work and its faults.
+        for name in ("absl", "asyncio", "concurrent.futures"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
         jax.config.update("jax_compilation_cache_dir", str(self.cache_dir / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

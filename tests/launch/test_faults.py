@@ -3,6 +3,8 @@
 import contextlib
 import signal
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import pandas
@@ -106,3 +108,19 @@ def test_too_many_points_are_refused(refusal, tmp_path):
 def test_a_folder_in_use_is_refused(refusal, traced, tmp_path):
     with OutputFolder(tmp_path).claim():
         assert "Another ultrajax command" in refusal("measure", traced / "traced", f"--out={tmp_path}")
+
+
+def test_a_fresh_process_binds_and_connects_no_socket(children, tmp_path):
+    script = (
+        "import os, sys; from ultrajax.launch.main import main;"
+        "sys.addaudithook(lambda event, _: event in ('socket.bind', 'socket.connect') and os._exit(9));"
+        "main()"
+    )
+    flags = (
+        "--config=age_cnn",
+        "--set=canvas=16,52",
+        "--epochs=1",
+        f"--data={children}",
+        f"--workdir={tmp_path}",
+    )
+    assert subprocess.run([sys.executable, "-c", script, "train", *flags]).returncode == 0

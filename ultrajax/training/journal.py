@@ -9,7 +9,6 @@ from typing import Any
 
 import jax
 import orbax.checkpoint as ocp
-import tensorboardX
 from jaxtyping import PyTree
 
 from ultrajax.io.output import replacing, writing
@@ -85,7 +84,9 @@ class Journal(contextlib.ExitStack):
             self._tensorboard.add_scalar(f"{self._stage}/{name}", value, progress.step)
 
     @functools.cached_property
-    def _tensorboard(self) -> tensorboardX.SummaryWriter:
+    def _tensorboard(self) -> Any:
+        import tensorboardX  # Slow to import, and only a run with a folder needs it.
+
         return self.enter_context(
             tensorboardX.SummaryWriter(str(self._workdir / "tensorboard" / self._stage))
         )
