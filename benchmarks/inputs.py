@@ -9,7 +9,7 @@ import pydicom
 from PIL import Image
 
 from ultrajax.datasets import phantom
-from ultrajax.io import annotations, tables
+from ultrajax.io import annotations, sheets
 from ultrajax.io.contours import CONTOUR_COLUMNS, Contours
 
 
@@ -66,7 +66,7 @@ def write_ult_files(folder, count, frames=60):
             shutil.copy(file, copy := folder / f"{number % 50}/{number}{file.suffix}")
             with copy.open("ab" if file.suffix == ".param" else "r+b") as opened:
                 opened.write(f"{number}\n".encode())  # No two are alike, so none is spared its work.
-    tables.write_records(
+    sheets.write_records(
         folder / "ages.csv", [{"speaker_id": child, "age": 5 + child / 7} for child in range(50)]
     )
 
@@ -86,7 +86,7 @@ def write_study(folder, count, frames=250):
         "tip": "right",
     }
     marks = [annotations.Mark(index / 5, (index + 1) / 5, label) for index, label in enumerate("patakaraal")]
-    with tables.table_writer(folder / "contours.csv", CONTOUR_COLUMNS) as append:
+    with sheets.table_writer(folder / "contours.csv", CONTOUR_COLUMNS) as append:
         for block in Contours.of(points, recording="NAME", apex=phantom.PROBE.apex, **known).blocks():
             append(block)
     annotations.write_textgrid(folder / "grid", {"phones": marks}, {}, 3)

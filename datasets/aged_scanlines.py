@@ -14,7 +14,7 @@ import tqdm
 from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
 from ultrajax.io import ages, tables, ult
-from ultrajax.io.sources import Source
+from ultrajax.io.source import Source
 
 
 class AgedScanlines(FolderBuilder):

@@ -12,12 +12,19 @@ from typing import Any
 import filelock
 import numpy as np
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core import shuffle
 
 from ultrajax.errors import InputError, describe
 from ultrajax.io.output import digest, fingerprint, writing
-from ultrajax.io.sources import Source, find_sources
+from ultrajax.io.source import Source
+from ultrajax.io.sources import find_sources
 
 SPLITS = ("train", "validation", "test")
+
+# TFDS sorts examples in memory: all of them up to this size, and then a thousandth of the keys' range at a
+# time. So our keys are spread over that range.
+shuffle.MAX_MEM_BUFFER_SIZE = 32 << 20
+_MOST_EXAMPLES = 4_000_000
 
 
 class FolderBuilder(tfds.core.GeneratorBasedBuilder):
@@ -94,10 +101,12 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
         return {split: self._generate_examples(split) for split in self.splits}
 
     def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
-        key = None
-        for key, example in enumerate(self.examples(self.splits[split])):
-            yield key, example
-        if key is None:
+        index = None
+        for index, example in enumerate(self.examples(self.splits[split])):
+            if index == _MOST_EXAMPLES:
+                raise InputError(f"{self.folder} has over {_MOST_EXAMPLES:,} frames to keep. Use part of it.")
+            yield index * (2**shuffle.HKEY_SIZE // _MOST_EXAMPLES), example
+        if index is None:
             reasons = [f" {name}: {why}" for name, why in self.info.metadata["skipped"].items()]
             remedy = reasons[0] if reasons else " Label some, and save the labels."
             raise InputError(f"{self.folder} has no labelled frame for its {split} split.{remedy}")

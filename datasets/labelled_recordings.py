@@ -19,7 +19,7 @@ from ultrajax.errors import InputError
 from ultrajax.io.annotations import Mark, grid_beside, read_marks
 from ultrajax.io.context import in_context
 from ultrajax.io.recording import spread
-from ultrajax.io.sources import Source
+from ultrajax.io.source import Source
 from ultrajax.io.ult import parameter_file
 
 

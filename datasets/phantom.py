@@ -9,7 +9,7 @@ from jaxtyping import Float, UInt8
 from PIL import Image
 from scipy import ndimage
 
-from ultrajax.io import annotations, tables
+from ultrajax.io import annotations, sheets
 from ultrajax.io.traces import deeplabcut
 from ultrajax.io.ult import Probe
 
@@ -119,7 +119,7 @@ def write_traced_frames(folder: Path, speakers: int = 12, frames: int = 20, seed
         labels = deeplabcut.Labels(images, np.stack([utterance.landmarks(time) for time in times]))
         deeplabcut.write_labels(folder / name / "CollectedData_simulated.csv", labels, "simulated")
     scale = PROBE.samples_per_px / SAMPLES_PER_MM
-    tables.write_records(folder / "scale.csv", [{"recording": name, "mm_per_px": scale} for name in names])
+    sheets.write_records(folder / "scale.csv", [{"recording": name, "mm_per_px": scale} for name in names])
 
 
 def write_recordings(folder: Path, speakers: int = 6, utterances: int = 2, seed: int = 0) -> None:

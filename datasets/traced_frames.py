@@ -12,7 +12,8 @@ from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
 from ultrajax.io.contours import TONGUE_PARTS, tip_side
 from ultrajax.io.settings import Settings, read_settings
-from ultrajax.io.sources import Source, walk
+from ultrajax.io.source import Source
+from ultrajax.io.sources import walk
 from ultrajax.io.traces import deeplabcut
 
 

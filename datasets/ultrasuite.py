@@ -13,7 +13,8 @@ from ultrajax.datasets.labelled_recordings import LabelledRecordings
 from ultrajax.errors import InputError
 from ultrajax.io import tables
 from ultrajax.io.annotations import Mark, read_marks
-from ultrajax.io.sources import Source, find_sources
+from ultrajax.io.source import Source
+from ultrajax.io.sources import find_sources
 
 # Only UXTD has official splits; its other children, and the other corpora, are for training.
 _HELD_OUT = {

@@ -7,7 +7,7 @@ from ultrajax.launch.command import Command
 
 if TYPE_CHECKING:
     from ultrajax.io.settings import Settings
-    from ultrajax.io.sources import Source
+    from ultrajax.io.source import Source
 
 _SETTINGS = {
     "tip": "The side that the tongue's tip is on: left or right. Default: found.",

@@ -13,7 +13,7 @@ from ultrajax.launch.command import Command, tell
 
 if TYPE_CHECKING:
     from ultrajax.io.output import OutputFolder
-    from ultrajax.io.sources import Source
+    from ultrajax.io.source import Source
     from ultrajax.tasks.batch import Batch
     from ultrajax.tasks.measure.frames import Options
 
@@ -45,7 +45,7 @@ def _options() -> "Options":
 def _trace(recordings: list["Source"], out: "OutputFolder", batch: "Batch") -> list["Source"]:
     """The table that tracing wrote, if any."""
     command.set_up_jax()
-    from ultrajax.io.sources import Source
+    from ultrajax.io.source import Source
     from ultrajax.tasks.contours import study, tracing
     from ultrajax.training.stored import load_model
 

@@ -11,7 +11,7 @@ import scipy.io
 
 from ultrajax import InputError
 from ultrajax.datasets import phantom
-from ultrajax.io import ages, annotations, tables, ult
+from ultrajax.io import ages, annotations, sheets, ult
 from ultrajax.io.contours import CONTOUR_COLUMNS, Contours
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.settings import Settings, read_settings
@@ -57,7 +57,7 @@ def folder(tmp_path_factory):
     curve = np.c_[x, (x - 20) ** 2 / 20]
     points = curve[::4] + np.sin(np.arange(6))[:, None, None]
     contours = Contours.of(points, recording="a", times=np.arange(6) / 20, tip="right", mm_per_px=0.5)
-    with tables.table_writer(folder / "contours.csv", CONTOUR_COLUMNS) as append:
+    with sheets.table_writer(folder / "contours.csv", CONTOUR_COLUMNS) as append:
         append(next(contours.blocks()))
     deeplabcut.write_contours(folder / "dlc.csv", contours)
     np.savetxt(folder / "a.con", np.hstack(points), "%g", "\t")

@@ -6,7 +6,7 @@ import pandas
 import pytest
 import scipy.io
 
-from ultrajax.io import tables
+from ultrajax.io import sheets
 from ultrajax.io.annotations import Mark, write_textgrid
 from ultrajax.io.contours import CONTOUR_COLUMNS, TONGUE_PARTS, Contours
 from ultrajax.io.traces import own_table
@@ -23,7 +23,7 @@ def read(path):
 
 def write_table(path, *recordings):
     path.parent.mkdir(exist_ok=True)
-    with tables.table_writer(path, CONTOUR_COLUMNS) as append:
+    with sheets.table_writer(path, CONTOUR_COLUMNS) as append:
         for contours in recordings:
             for block in contours.blocks():
                 append(block)

@@ -96,7 +96,7 @@ class Contours:
         return (pixels - (self.apex or (0, 0))) * axes * (self.mm_per_px or 1)
 
     def to_mm(self, pixels: Float[np.ndarray, "... 2"]) -> Float[np.ndarray, "... 2"]:
-        """`upright` in millimetres, and NaN if the scale is not known."""
+        """With +x toward the tip and y up, from the apex if it is known. NaN if the scale is not."""
         return self.upright(pixels) * (1 if self.mm_per_px else np.nan)
 
     def blocks(self, landmarks: bool = False, decimals: int = 3) -> Iterator[dict[str, np.ndarray]]:

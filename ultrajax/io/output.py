@@ -13,7 +13,7 @@ import filelock
 import numpy as np
 
 from ultrajax.errors import InputError
-from ultrajax.io import tables
+from ultrajax.io import sheets
 
 _LEDGER = ".ultrajax"
 _WHOLLY_HASHED_BYTES = 2 << 20
@@ -105,13 +105,13 @@ class OutputFolder:
                 ledger.write_text(f"{entry}\n{_content(partial)} {recipe}")
 
     @contextlib.contextmanager
-    def table(self, name: str, header: Sequence[str]) -> Iterator[Callable[[tables.Columns], None]]:
+    def table(self, name: str, header: Sequence[str]) -> Iterator[Callable[[sheets.Columns], None]]:
         """Yields a function that appends rows. If it is never called, an earlier table stays as it is."""
         with contextlib.ExitStack() as stack:
 
             @functools.cache
-            def begin() -> Callable[[tables.Columns], None]:
-                return stack.enter_context(tables.table_writer(stack.enter_context(self.write(name)), header))
+            def begin() -> Callable[[sheets.Columns], None]:
+                return stack.enter_context(sheets.table_writer(stack.enter_context(self.write(name)), header))
 
             yield lambda columns: begin()(columns)
 

@@ -1,4 +1,4 @@
-"""Reads tables as people and spreadsheets save them, and writes ours."""
+"""Reads tables as people and spreadsheets save them."""
 
 import contextlib
 import csv
@@ -6,24 +6,23 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
 from ultrajax.errors import InputError
+from ultrajax.io.sheets import from_cell
 
 Row = tuple[int, list[str]]  # The line number, and the cells.
-Columns = Mapping[str, np.ndarray]
 
 LARGEST = 1e12  # No coordinate, time or count comes near it.
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "*"}
 _SEPARATORS = "\t;|,"  # In a tie the comma comes last, since it may be a decimal mark.
 _HEAD_CHARACTERS, _HEAD_ROWS = 1 << 17, 40
 _MOST_MEGABYTES, _LONGEST_LINE = 64, 8_000_000
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d*[.,]?\d+([eE][+-]?\d+)?")
-_FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)  # A lone sign is text to a spreadsheet, and @ is a phone.
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d++([.,]\d*+)?|[.,]\d++)([eE][+-]?\d+)?")
 
 
 @contextlib.contextmanager
@@ -190,48 +189,3 @@ def parse_numbers(cells: Sequence[str], where: str) -> np.ndarray:
         if not (np.abs(numbers := np.array(cells, float)) >= LARGEST).any():
             return numbers
     return np.array([parse_number(cell, where) for cell in cells])
-
-
-@contextlib.contextmanager
-def table_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Columns], None]]:
-    """Yields a function that appends columns. NaN becomes an empty cell, and text cannot become a formula."""
-    # Without the byte-order mark Excel garbles IPA.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(to_cell, header))
-        yield lambda columns: writer.writerows(
-            zip(*(to_cells(columns[name]) for name in header), strict=True)
-        )
-
-
-def write_records(path: Path, records: Sequence[Mapping[str, object]]) -> None:
-    """A small table, with every column that any record has."""
-    header = list(dict.fromkeys(name for record in records for name in record))
-    with table_writer(path, header) as append:
-        for record in records:
-            append({name: np.array([record.get(name, "")]) for name in header})
-
-
-def whole(numbers: np.ndarray) -> np.ndarray:
-    """A column of counts, which may be NaN."""
-    return np.where(np.isnan(numbers), "", np.nan_to_num(numbers).astype(int).astype(str))
-
-
-def to_cells(column: np.ndarray) -> list:
-    if column.dtype.kind == "f":
-        return np.where(np.isnan(column), "", column.astype(object)).tolist()
-    if column.dtype.kind in "iub":
-        return column.astype(int).tolist()
-    cells = column.tolist()
-    safe = {cell: to_cell(cell) for cell in set(cells)}
-    return [safe[cell] for cell in cells]
-
-
-def to_cell(text: str) -> str:
-    """With a leading ' where a spreadsheet would run the text as a formula."""
-    is_plain_number = re.fullmatch(r"[+-]?\d+(\.\d+)?", text)
-    return "'" + text if _FORMULA.match(text) and not is_plain_number else text
-
-
-def from_cell(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and to_cell(cell[1:]) == cell else cell

@@ -142,7 +142,7 @@ def read_scanlines(path: Path) -> Scanlines:
 
 def _read_parameters(path: Path) -> dict[str, float]:
     wanted = "|".join([*_RANGES, "Kind", "BitsPerPixel", "PixelsPerMm"])
-    pairs = re.findall(rf"^\s*({wanted})\s*=(.*)$", read_text(path), re.MULTILINE | re.IGNORECASE)
+    pairs = re.findall(rf"^[ \t]*({wanted})\s*=(.*)$", read_text(path), re.MULTILINE | re.IGNORECASE)
     values = {key.lower(): parse_number(text, f"{path}, {key}") for key, text in pairs}
     for key, (low, high) in _RANGES.items():
         if not low <= values.get(key.lower(), np.nan) <= high:

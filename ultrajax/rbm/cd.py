@@ -160,4 +160,5 @@ def _update(
 
 
 def _total(tree: PyTree, axis_name: str | None) -> PyTree:
-    return jax.lax.psum(tree, axis_name) if axis_name else tree
+    """On one device XLA would still copy what it sums."""
+    return jax.lax.psum(tree, axis_name) if axis_name and jax.lax.axis_size(axis_name) > 1 else tree

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ultrajax.errors import InputError
-from ultrajax.io import tables
+from ultrajax.io import sheets
 from ultrajax.io.contours import CONTOUR_COLUMNS, LANDMARK_COLUMNS, Contours
 from ultrajax.io.output import OutputFolder
-from ultrajax.io.sources import Source
+from ultrajax.io.source import Source
 from ultrajax.io.traces import deeplabcut
 from ultrajax.io.traces.files import Reader
 from ultrajax.tasks.batch import Batch
@@ -45,7 +45,7 @@ def to_table(recordings: Iterable[Contours], out: OutputFolder, batch: Batch) ->
             rows.append(_about(contours))
     if rows:
         with out.write("recordings.csv") as path:
-            tables.write_records(path, rows)
+            sheets.write_records(path, rows)
     batch.done = len(rows)
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 
-from ultrajax.io import tables
+from ultrajax.io import sheets
 from ultrajax.io.output import OutputFolder
 
 
@@ -19,7 +19,7 @@ class Report:
             rows = [
                 {"method": method, **scores, "split": self.split} for method, scores in self.scores.items()
             ]
-            tables.write_records(path, rows)
+            sheets.write_records(path, rows)
 
     def __str__(self) -> str:
         measures = list(next(iter(self.scores.values())))

@@ -11,7 +11,7 @@ from jaxtyping import Bool, Int
 
 from ultrajax.errors import InputError
 from ultrajax.io.output import digest
-from ultrajax.io.sources import Source
+from ultrajax.io.source import Source
 from ultrajax.training.batches import Arrays, collect
 from ultrajax.training.stored import Model
 

@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Float
 
 from ultrajax.errors import InputError
-from ultrajax.io import tables
+from ultrajax.io import sheets, tables
 from ultrajax.io.contours import OTHER_PARTS, TONGUE_PARTS, Contours, tip_side
 
 PARTS = TONGUE_PARTS + OTHER_PARTS
@@ -48,7 +48,7 @@ def _read(path: Path) -> _Table:
     index, numbers = [], []
     for line, cells in rows:
         cells = tables.fitted(cells, first + len(columns), where := f"{path}, line {line}")
-        index.append(PureWindowsPath(*map(tables.from_cell, cells[:first])))
+        index.append(PureWindowsPath(*map(sheets.from_cell, cells[:first])))
         numbers.append(tables.parse_numbers([*cells[first:], "nan"], where))
     values, places = np.reshape(numbers, (-1, len(columns) + 1)), {name: i for i, name in enumerate(columns)}
 
@@ -152,4 +152,4 @@ def _write(
         for heading, cells in zip(_HEADINGS, zip(*columns, strict=True), strict=True):
             writer.writerow([heading, *[""] * (len(index[0]) - 1), *cells])
         for place, row in zip(index, values, strict=True):
-            writer.writerow([*map(tables.to_cell, place), *tables.to_cells(row.ravel())])
+            writer.writerow([*map(sheets.to_cell, place), *sheets.to_cells(row.ravel())])

@@ -14,7 +14,8 @@ from ultrajax.io import images, tables
 from ultrajax.io.contours import MOST_POINTS, Contours
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.settings import Settings, read_settings
-from ultrajax.io.sources import Source, plain, recordings_in, session_of, source_at, told_apart, users_files
+from ultrajax.io.source import Source, session_of
+from ultrajax.io.sources import plain, recordings_in, source_at, told_apart, users_files
 from ultrajax.io.traces import aaa, deeplabcut, getcontours, own_table, point_lists
 
 FORMATS = "contours.csv, DeepLabCut CSV, AAA exports, .con, AutoTrace, GetContours .mat or shape CSV"

@@ -12,7 +12,7 @@ import pandas
 from jaxtyping import Float
 
 from ultrajax.errors import InputError
-from ultrajax.io import tables
+from ultrajax.io import sheets, tables
 from ultrajax.io.contours import OTHER_PARTS, RECORDING_COLUMNS, Contours, tip_side
 from ultrajax.io.settings import Settings, read_settings
 
@@ -29,7 +29,7 @@ def read_table(path: Path, with_landmarks: bool) -> Iterator[Contours]:
     landmarks = _recordings(path.with_name("landmarks.csv"), "landmark") if has_landmarks else iter(())
     pending = next(landmarks, None)
     for columns in _recordings(path, "point"):
-        name = tables.from_cell(columns["recording"][0])
+        name = sheets.from_cell(columns["recording"][0])
         contours = _contours(path, name, columns, about.get(name, Settings()))
         if pending and pending["recording"][0] == columns["recording"][0]:
             contours, pending = _with_landmarks(path, contours, pending), next(landmarks, None)
@@ -138,7 +138,7 @@ def _contours(path: Path, name: str, columns: Columns, about: Settings) -> Conto
     if (np.diff(times) < 0).any():
         raise InputError(f"{path} has times that run back in '{name}'. Correct time_s or frame.")
     images, labels = (
-        tuple(map(tables.from_cell, grid[column][:, 0]))
+        tuple(map(sheets.from_cell, grid[column][:, 0]))
         if column in grid and grid[column][:, 0].any()
         else ()
         for column in ("image", "label")

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ultrajax.configs import AgeConfig
 from ultrajax.errors import InputError
-from ultrajax.io import tables
+from ultrajax.io import sheets
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.ult import Probe
 from ultrajax.models import AgeCNN
@@ -139,7 +139,7 @@ def evaluate(model: Model, corpus: Corpus, out: OutputFolder | None) -> Report:
         return Report(split, table)
     sessions = _by_session(corpus, rows, estimates)
     with out.write("children.csv") as path:
-        tables.write_records(path, sessions)
+        sheets.write_records(path, sessions)
     with out.write("ages.png") as path:
         plots.estimates(sessions, mean_age).savefig(path)
     with out.write("feature_maps.png") as path:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ultrajax.errors import InputError
-from ultrajax.io import tables
+from ultrajax.io import sheets
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.recording import spread
-from ultrajax.io.sources import Source
+from ultrajax.io.source import Source
 from ultrajax.plots import age as plots
 from ultrajax.tasks.age.estimate import estimator, on_scanlines
 from ultrajax.tasks.batch import Batch
@@ -43,4 +43,4 @@ def estimate_recordings(model: Model, sources: Sequence[Source], out: OutputFold
 
     if rows := list(batch.results(row_of, sources, "Estimating")):
         with out.write("ages.csv") as path:
-            tables.write_records(path, rows)
+            sheets.write_records(path, rows)

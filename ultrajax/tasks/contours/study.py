@@ -11,12 +11,12 @@ import numpy as np
 import tqdm
 
 import ultrajax
-from ultrajax.io import tables
+from ultrajax.io import sheets
 from ultrajax.io.contours import CONTOUR_COLUMNS, LANDMARK_COLUMNS, RECORDING_COLUMNS, Contours
 from ultrajax.io.fan import Fan
 from ultrajax.io.output import OutputFolder, digest, fingerprint
 from ultrajax.io.recording import Recording
-from ultrajax.io.sources import Source
+from ultrajax.io.source import Source
 from ultrajax.plots import overlays
 from ultrajax.tasks.batch import Batch
 from ultrajax.tasks.contours import tracing
@@ -80,7 +80,7 @@ class Study:
                         add(block)
         if self.batch.done:  # Otherwise earlier tables are worth more than empty ones.
             with self.out.write("recordings.csv") as path:
-                tables.write_records(path, sorted(self.rows, key=_worst_first))
+                sheets.write_records(path, sorted(self.rows, key=_worst_first))
 
     @contextlib.contextmanager
     def _surviving(self, source: Source) -> Iterator[None]:

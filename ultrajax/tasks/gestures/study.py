@@ -9,7 +9,7 @@ from ultrajax.analysis.labelling import find_gestures
 from ultrajax.io import annotations, audio
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.recording import Recording, frame_period
-from ultrajax.io.sources import Source
+from ultrajax.io.source import Source
 from ultrajax.plots import gestures as plots
 from ultrajax.tasks.batch import Batch
 from ultrajax.tasks.gestures.classify import Labeller

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from ultrajax.io.output import fingerprint
-from ultrajax.io.sources import Source
+from ultrajax.io.source import Source
 from ultrajax.io.traces.own_table import read_table
 from ultrajax.tasks.contours.orientation import orient
 from ultrajax.tasks.contours.tracing import Follower

@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 
 from ultrajax.analysis import motion, shape, timing
 from ultrajax.analysis.curves import resample
-from ultrajax.io import tables
+from ultrajax.io import sheets
 from ultrajax.io.contours import TONGUE_PARTS, Contours
 
 _FEWEST_POINTS = 4
@@ -69,7 +69,7 @@ def measurable(contours: Contours, rows: np.ndarray, options: Options) -> Float[
 
 def measures(
     contours: Contours, courses: dict[str, Course], labels: np.ndarray, options: Options
-) -> Iterator[tables.Columns]:
+) -> Iterator[sheets.Columns]:
     """The rows of `measures.csv`, a stretch of frames at a time."""
     count = len(contours.frames)
     speeds = {name: np.full(count, np.nan) for name in options.landmarks}
@@ -107,4 +107,4 @@ def _shape_measures(points: np.ndarray, is_used: np.ndarray, is_directed: bool) 
             terms = shape.fourier_terms(curves).T
             values[3:, is_used] = *terms.real, *terms.imag, *np.abs(terms)
     columns = dict(zip(["mci", "ninfl", "dei", *_FOURIER], values.round(5), strict=True))
-    return columns | {"ninfl": tables.whole(values[1])}
+    return columns | {"ninfl": sheets.whole(values[1])}

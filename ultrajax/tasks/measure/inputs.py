@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ultrajax.errors import InputError
 from ultrajax.io.annotations import grid_beside
-from ultrajax.io.sources import Source, recordings_in, told_apart
+from ultrajax.io.source import Source
+from ultrajax.io.sources import recordings_in, told_apart
 from ultrajax.io.traces.files import FORMATS, traces_in
 from ultrajax.tasks.measure.grids import Grids
 

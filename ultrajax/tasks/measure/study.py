@@ -12,11 +12,11 @@ import numpy as np
 import tqdm
 
 from ultrajax.analysis.motion import pixel_difference
-from ultrajax.io import tables
+from ultrajax.io import sheets
 from ultrajax.io.annotations import Mark, read_marks
 from ultrajax.io.contours import Contours
 from ultrajax.io.output import OutputFolder
-from ultrajax.io.sources import Source
+from ultrajax.io.source import Source
 from ultrajax.io.traces.files import Reader
 from ultrajax.plots import shapes as plots
 from ultrajax.tasks.batch import Batch
@@ -135,7 +135,7 @@ class Study:
                 self.figures += 1
 
 
-def _differences(source: Source) -> Iterator[tables.Columns]:
+def _differences(source: Source) -> Iterator[sheets.Columns]:
     """Each row is for a frame and the next, and is timed midway."""
     raw = source.open_raw()
     pairs = np.arange(len(raw.times) - 1)

@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 
 from ultrajax.analysis import motion
 from ultrajax.analysis.curves import resample
-from ultrajax.io import tables
+from ultrajax.io import sheets
 from ultrajax.io.annotations import Mark
 from ultrajax.io.context import nearest_frames
 from ultrajax.io.contours import Contours
@@ -68,7 +68,7 @@ class Tokens:
         rows, reach = nearest_frames(times, moments), min(frame_period(times) or np.inf, _FURTHEST_FRAME)
         return shares, np.where(np.abs(times[rows] - moments) <= reach + 1e-9, rows, -1)
 
-    def points(self) -> tables.Columns:
+    def points(self) -> sheets.Columns:
         """The rows of `points.csv`. A time with no frame has one, which is empty."""
         contours, (shares, rows) = self.contours, self._moments
         token, time, point = np.nonzero((rows >= 0)[..., None] | (np.arange(contours.points.shape[1]) == 0))
@@ -86,7 +86,7 @@ class Tokens:
             "confidence": contours.confidence[row, point] * known,
             **dict(zip(("x_px", "y_px"), pixels.T * (1 if contours.has_pixels else np.nan), strict=True)),
         }
-        counts = {"frame": tables.whole(contours.frames[row] * known), "point": tables.whole(point * known)}
+        counts = {"frame": sheets.whole(contours.frames[row] * known), "point": sheets.whole(point * known)}
         about = {name: column[token] for name, column in self._about.items()}
         return about | counts | {name: column.round(5) for name, column in numbers.items()}
 
@@ -97,7 +97,7 @@ class Tokens:
         curves[rows.ravel() < 0] = np.nan
         return np.ma.masked_invalid(curves.reshape(*rows.shape, -1, 2)).mean(1).filled(np.nan)
 
-    def timing(self, landmark: str, course: Course) -> tables.Columns:
+    def timing(self, landmark: str, course: Course) -> sheets.Columns:
         """The rows of `timing.csv`: for each interval, the landmark's highest turning point within it."""
         values, height = np.full((len(self.marks), len(_GESTURE)), np.nan), course.places[:, 1]
         rate = course.velocity[:, 1]
