@@ -12,7 +12,6 @@ from typing import Any
 import filelock
 import numpy as np
 import tensorflow_datasets as tfds
-from tensorflow_datasets.core import shuffle
 
 from ultrajax.errors import InputError, describe
 from ultrajax.io.output import digest, fingerprint, writing
@@ -20,11 +19,6 @@ from ultrajax.io.source import Source
 from ultrajax.io.sources import find_sources
 
 SPLITS = ("train", "validation", "test")
-
-# TFDS sorts examples in memory: all of them up to this size, and then a thousandth of the keys' range at a
-# time. So our keys are spread over that range.
-shuffle.MAX_MEM_BUFFER_SIZE = 32 << 20
-_MOST_EXAMPLES = 4_000_000
 
 
 class FolderBuilder(tfds.core.GeneratorBasedBuilder):
@@ -101,15 +95,32 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
         return {split: self._generate_examples(split) for split in self.splits}
 
     def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
-        index = None
-        for index, example in enumerate(self.examples(self.splits[split])):
-            if index == _MOST_EXAMPLES:
-                raise InputError(f"{self.folder} has over {_MOST_EXAMPLES:,} frames to keep. Use part of it.")
-            yield index * (2**shuffle.HKEY_SIZE // _MOST_EXAMPLES), example
-        if index is None:
+        key = None
+        for key, example in enumerate(self.examples(self.splits[split])):
+            yield key, example
+        if key is None:
             reasons = [f" {name}: {why}" for name, why in self.info.metadata["skipped"].items()]
             remedy = reasons[0] if reasons else " Label some, and save the labels."
             raise InputError(f"{self.folder} has no labelled frame for its {split} split.{remedy}")
+
+    def _download_and_prepare(
+        self, dl_manager: tfds.download.DownloadManager, download_config: Any = None
+    ) -> None:
+        """Streams each split. TFDS's own writer holds it in memory, and past 1 GB needs TensorFlow."""
+        generators = self._split_generators(dl_manager)
+        self.info.set_splits(tfds.core.SplitDict([self._write(*split) for split in generators.items()]))
+
+    def _write(self, split: str, examples: Iterator[tuple[int, dict[str, Any]]]) -> tfds.core.SplitInfo:
+        template, sizes = self._get_filename_template(split), []
+
+        def serialized() -> Iterator[tuple[int, bytes]]:
+            for key, example in examples:
+                record = self.info.features.serialize_example(example)
+                sizes.append(len(record))
+                yield key, record
+
+        self._example_writer().write(template.sharded_filepath(shard_index=0, num_shards=1), serialized())
+        return tfds.core.SplitInfo(split, [len(sizes)], sum(sizes), template)
 
     def load(self) -> "Examples":
         """Builds the data set unless the cache has it."""
