@@ -112,6 +112,7 @@ class Command:
         # Orbax and TFDS narrate their work and its faults.
         for name in ("absl", "asyncio", "concurrent.futures"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
+        sys.unraisablehook = _report_unraisable
         jax.config.update("jax_compilation_cache_dir", str(self.cache_dir / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         cluster.join(self.flags)
@@ -120,6 +121,12 @@ class Command:
 def tell(message: str) -> None:
     """A line on stderr that a progress bar does not garble."""
     tqdm.tqdm.write(f"ultrajax: {message}", file=sys.stderr)
+
+
+def _report_unraisable(fault: Any) -> None:
+    """After a failed save, each of Orbax's other writes would print this."""
+    if str(fault.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(fault)
 
 
 def _help(flag: flags.Flag) -> str:

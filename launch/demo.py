@@ -33,6 +33,14 @@ _RUNS = {
 }
 
 
+def _simulate(workdir: Path) -> None:
+    from ultrajax.datasets import phantom
+
+    phantom.write_traced_frames(workdir / "traced", speakers=30, frames=20)
+    phantom.write_recordings(workdir / "recordings", speakers=12, utterances=1)
+    phantom.write_children(workdir / "children", children=40, sessions=1, frames=6)
+
+
 @command.main
 def main() -> None:
     from ultrajax.datasets import phantom
@@ -55,9 +63,7 @@ def main() -> None:
     with OutputFolder(workdir).claim() as out:
         with out.write("SIMULATED.txt") as path:
             path.write_text(warning + "\n")
-        phantom.write_traced_frames(workdir / "traced", speakers=30, frames=20)
-        phantom.write_recordings(workdir / "recordings", speakers=12, utterances=1)
-        phantom.write_children(workdir / "children", children=40, sessions=1, frames=6)
+        out.kept("simulated", lambda: _simulate(workdir))  # Written again, it would count as other data.
         for name, (data, settings) in _RUNS.items():
             print(f"\n{name}, on simulated data:")
             runs.train(command, configs.override(CONFIGS[name], settings), workdir / data, workdir / name)

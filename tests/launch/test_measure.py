@@ -192,6 +192,13 @@ def test_one_textgrid_is_not_joined_to_two_recordings(run_command, study, tmp_pa
     assert "fits both 'A/day1/one' and 'B/one'" in capsys.readouterr().err
 
 
+def test_folders_given_side_by_side_are_not_one_speaker(run_command, tmp_path):
+    for name in "AB":
+        write_table(tmp_path / name / "contours.csv", rising(f"take{name}"))
+    assert run_command("measure", tmp_path / "A", tmp_path / "B", f"--out={tmp_path / 'out'}") == 0
+    assert set(read(tmp_path / "out/measures.csv").speaker) == {"A", "B"}
+
+
 def test_a_real_recording_is_traced_and_measured(run_command, shared, tmp_path):
     assert (
         run_command(

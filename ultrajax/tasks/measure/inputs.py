@@ -31,7 +31,8 @@ class Inputs:
                     f"{given} holds no contours and no recordings. Give recordings, or {FORMATS}."
                 )
             traces, recordings = traces + own, recordings + others
-        return cls(told_apart(traces), told_apart(recordings), Grids(textgrids) if textgrids else None)
+        traces, recordings = (_unpooled(told_apart(sources)) for sources in (traces, recordings))
+        return cls(traces, recordings, Grids(textgrids) if textgrids else None)
 
     def is_traced(self, recording: Source) -> bool:
         """By a file of its own stem, or for a folder of images by one within it."""
@@ -52,3 +53,11 @@ class Inputs:
     @functools.cached_property
     def _paths(self) -> dict[str, Path]:
         return {source.name: source.path for source in self.recordings}
+
+
+def _unpooled(sources: list[Source]) -> list[Source]:
+    """Inputs that name no speaker and come from several folders are taken as those folders' speakers."""
+    homes = {source.path: source.path.absolute().parent.name for source in sources if not source.speaker}
+    if len(set(homes.values())) < 2:
+        return sources
+    return [dataclasses.replace(source, speaker=source.speaker or homes[source.path]) for source in sources]
