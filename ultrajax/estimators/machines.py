@@ -187,8 +187,15 @@ class GaussianRBM(_RBM):
         verbose: int = 0,
         random_state: Any = None,
     ) -> None:
-        self.n_components, self.learning_rate, self.batch_size = n_components, learning_rate, batch_size
-        self.n_iter, self.verbose, self.random_state = n_iter, verbose, random_state
+        # scikit-learn reads the defaults off the signature, so another rate needs a signature of its own.
+        super().__init__(
+            n_components,
+            learning_rate=learning_rate,
+            batch_size=batch_size,
+            n_iter=n_iter,
+            verbose=verbose,
+            random_state=random_state,
+        )
 
     def gibbs(self, v: Any) -> np.ndarray:
         """The visible units after one step of Gibbs sampling from v, in the units of the data."""

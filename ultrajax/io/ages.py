@@ -2,12 +2,12 @@
 
 import collections
 import math
-import unicodedata
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from ultrajax.errors import InputError
 from ultrajax.io import tables
+from ultrajax.io.sources import plain
 
 _SUFFIXES = {".csv", ".tsv", ".txt"}
 _OLDEST = 110
@@ -57,4 +57,4 @@ def read_ages(paths: Iterable[Path], speakers: Collection[str]) -> dict[str, flo
 
 def _plain(name: str) -> str:
     """A spreadsheet turns 007 into 7."""
-    return unicodedata.normalize("NFC", name).casefold().lstrip("0")
+    return plain(name).lstrip("0")

@@ -118,9 +118,8 @@ def _grid(path: Path, columns: Columns, frames: np.ndarray, places: np.ndarray, 
         raise InputError(
             f"{path} lacks or repeats rows of '{name}'. Give each of its frames each point once."
         )
-    return {
-        name: column[np.argsort(cells, kind="stable")].reshape(-1, count) for name, column in columns.items()
-    }
+    order = np.argsort(cells, kind="stable")
+    return {name: column[order].reshape(-1, count) for name, column in columns.items()}
 
 
 def _pairs(grid: Columns, unit: str) -> Float[np.ndarray, "frame point 2"]:

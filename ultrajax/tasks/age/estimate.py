@@ -1,6 +1,5 @@
 """What an age model says of frames. Estimating and evaluation both ask here, so they cannot differ."""
 
-import functools
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -37,6 +36,7 @@ def _estimate(
     return Estimates(pixels.unscale(arrays["age"], outputs), kept["upper"]["__call__"][0].mean(-1))
 
 
+@jax.jit(static_argnums=0)
 def _run(network: AgeCNN, params: dict[str, Any], scanlines: Array) -> tuple[Array, dict[str, Any]]:
     outputs, kept = network.apply(
         {"params": params},
@@ -50,7 +50,7 @@ def feature_maps(
     params: dict[str, Any], scanlines: UInt8[np.ndarray, "line sample"]
 ) -> Float[np.ndarray, "layer channel line sample"]:
     """The two lower convolutions, after ReLU."""
-    _, kept = jax.jit(functools.partial(_run, AgeCNN(folded=False)))(params, scanlines[None])
+    _, kept = _run(AgeCNN(folded=False), params, scanlines[None])
     same, valid = (np.asarray(kept["lower"][name]["__call__"][0][0]) for name in ("same", "valid"))
     return np.stack([same, np.pad(valid, ((1, 1), (1, 1), (0, 0)))]).transpose(0, 3, 1, 2).clip(min=0)
 
