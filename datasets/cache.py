@@ -14,7 +14,8 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from ultrajax.errors import InputError, describe
-from ultrajax.io.output import digest, fingerprint, writing
+from ultrajax.io.identity import Fingerprints, code_version, digest
+from ultrajax.io.output import writing
 from ultrajax.io.source import Source
 from ultrajax.io.sources import find_sources
 
@@ -31,6 +32,7 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder. Check --data.")
         self.folder, self.table, self.options = folder, table, options
+        fingerprint = Fingerprints(cache_dir / "fingerprints" / digest(str(folder.absolute())))
         self.fingerprints = {
             path.relative_to(folder).as_posix(): fingerprint(path) for path in self.source_files()
         }
@@ -40,7 +42,8 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
         # Windows has no array-record. Parquet holds a whole split in memory, so it is the second choice.
         file_format = "array_record" if importlib.util.find_spec("array_record") else "parquet"
         names = [(source.name, source.speaker) for source in self.sources]
-        self.home = cache_dir / "datasets" / digest(self.fingerprints, names, options, file_format)
+        key = digest(code_version(), self.fingerprints, names, options, file_format)
+        self.home = cache_dir / "datasets" / key
         super().__init__(data_dir=self.home, file_format=file_format)
 
     def features(self) -> dict[str, Any]:
@@ -135,7 +138,11 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
                 )
         records = {split: self.as_data_source(split) for split in self.splits}
         return Examples(
-            records, self.fingerprints, dict(self.info.metadata), {s.name: s for s in self.sources}
+            records,
+            self.folder,
+            self.fingerprints,
+            dict(self.info.metadata),
+            {s.name: s for s in self.sources},
         )
 
 
@@ -149,7 +156,8 @@ class Examples:
     """All splits as one indexable set of NumPy examples, each with the name of its `split`."""
 
     splits: Mapping[str, Sequence[dict[str, Any]]]
-    fingerprints: Mapping[str, str]
+    folder: Path
+    fingerprints: Mapping[str, str]  # Of the files, by their paths in `folder`.
     facts: Mapping[str, Any]  # What the builder found out about the whole set.
     sources: Mapping[str, Source]  # By recording.
 

@@ -18,6 +18,7 @@ inputs.add_flags(command, ["tip"])
 @command.main
 def main() -> int:
     from ultrajax.io.output import OutputFolder
+    from ultrajax.io.results import AGES, renewing
     from ultrajax.tasks.age.study import estimate_recordings
     from ultrajax.tasks.batch import Batch
     from ultrajax.training.devices import split_cpu
@@ -25,7 +26,10 @@ def main() -> int:
 
     split_cpu()
     sources, model, batch = inputs.find(command), load_model(command.flags.model), Batch(tell)
-    with OutputFolder(Path(command.flags.out)).claim(["ages.csv"]) as out:
+    with (
+        OutputFolder(Path(command.flags.out)).claim(AGES.tables) as out,
+        renewing(out, AGES, "age", command.inputs, tell),
+    ):
         estimate_recordings(model, sources, out, batch)
     if batch.done:
         youngest, oldest = model.facts["age_range"]

@@ -18,8 +18,8 @@ inputs.add_flags(command, ["tip", "mm_per_px", "apex", "fps", "time_offset", "sp
 
 @command.main
 def main() -> int:
-    from ultrajax.io.contours import TABLES
     from ultrajax.io.output import OutputFolder
+    from ultrajax.io.results import CONTOURS, renewing
     from ultrajax.io.traces.files import Reader, find_traces
     from ultrajax.tasks import convert
     from ultrajax.tasks.batch import Batch
@@ -30,9 +30,10 @@ def main() -> int:
     if any(source.path.resolve().is_relative_to(Path(command.flags.out).resolve()) for source in sources):
         raise InputError(f"{command.flags.out} holds the input, which could be replaced. Name another --out.")
     recordings = convert.directed(sources, Reader(settings, command.path("recordings")), batch)
-    with OutputFolder(Path(command.flags.out)).claim(TABLES if target == "table" else ()) as out:
+    with OutputFolder(Path(command.flags.out)).claim(CONTOURS.tables if target == "table" else ()) as out:
         if target == "table":
-            convert.to_table(recordings, out, batch)
+            with renewing(out, CONTOURS, "convert", command.inputs, tell):
+                convert.to_table(recordings, out, batch)
         else:
             convert.to_deeplabcut(recordings, out, batch, settings.mm_per_px)
     if batch.done:

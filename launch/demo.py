@@ -63,7 +63,8 @@ def main() -> None:
     with OutputFolder(workdir).claim() as out:
         with out.write("SIMULATED.txt") as path:
             path.write_text(warning + "\n")
-        out.kept("simulated", lambda: _simulate(workdir))  # Written again, it would count as other data.
+        if not any(workdir.glob("*/run.json")):  # A run starts only once all the data is written.
+            _simulate(workdir)
         for name, (data, settings) in _RUNS.items():
             print(f"\n{name}, on simulated data:")
             runs.train(command, configs.override(CONFIGS[name], settings), workdir / data, workdir / name)

@@ -18,12 +18,16 @@ inputs.add_flags(command, ["tip", "crop", "fps", "time_offset"])
 @command.main
 def main() -> int:
     from ultrajax.io.output import OutputFolder
+    from ultrajax.io.results import GESTURES, renewing
     from ultrajax.tasks.batch import Batch
     from ultrajax.tasks.gestures.study import label_recordings
     from ultrajax.training.stored import load_model
 
     sources, model, batch = inputs.find(command), load_model(command.flags.model), Batch(tell)
-    with OutputFolder(Path(command.flags.out)).claim(["gestures.csv"]) as out:
+    with (
+        OutputFolder(Path(command.flags.out)).claim(GESTURES.tables) as out,
+        renewing(out, GESTURES, "gestures", command.inputs, tell),
+    ):
         label_recordings(model, sources, out, batch)
     if batch.done:
         print(f"Labelled {batch.done} of {len(sources)} recording(s): {out.path / 'gestures.csv'}")

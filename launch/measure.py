@@ -59,11 +59,12 @@ def _trace(recordings: list["Source"], out: "OutputFolder", batch: "Batch") -> l
 @command.main
 def main() -> int:
     from ultrajax.io.output import OutputFolder
+    from ultrajax.io.results import CONTOURS, MEASURES, renewing
     from ultrajax.io.sources import with_settings
     from ultrajax.io.traces.files import Reader
     from ultrajax.tasks.batch import Batch
     from ultrajax.tasks.measure.inputs import Inputs
-    from ultrajax.tasks.measure.study import TABLES, Study
+    from ultrajax.tasks.measure.study import Study
 
     options, settings, table, batch = (
         _options(),
@@ -74,16 +75,20 @@ def main() -> int:
     found = Inputs.find(command.inputs, command.path("textgrids"))
     recordings = with_settings(found.recordings, settings, table)
     untraced = [recording for recording in recordings if not found.is_traced(recording)]
-    with OutputFolder(Path(command.flags.out)).claim(TABLES) as out:
-        traced = _trace(untraced, out, batch) if untraced else []
+    with OutputFolder(Path(command.flags.out)).claim(MEASURES.tables) as out:
+        traced = []
+        if untraced:
+            with renewing(out, CONTOURS._replace(derived=()), "measure", command.inputs, tell):
+                traced = _trace(untraced, out, batch)
         study, reader = (
             Study(out, options, batch, found.find_grid),
             Reader(settings, table, traced, with_landmarks=False),
         )
-        study.run(found.traces + traced, reader, [source for source in recordings if source.is_raw])
+        with renewing(out, MEASURES, "measure", command.inputs, tell):
+            study.run(found.traces + traced, reader, [source for source in recordings if source.is_raw])
     if batch.done:
         print(f"Measured {batch.done} recording(s), with {study.intervals} labelled interval(s).")
-        print(f"Tables: {', '.join(str(out.path / name) for name in TABLES)}")
+        print(f"Tables: {', '.join(str(out.path / name) for name in MEASURES.tables)}")
     if study.figures:
         print(f"Figures: {out.path / 'shapes'}")
     return int(bool(batch.faults))

@@ -24,8 +24,8 @@ inputs.add_flags(command)
 @command.main
 def main() -> int:
     from ultrajax.configs import TracerConfig
-    from ultrajax.io.contours import TABLES
     from ultrajax.io.output import OutputFolder
+    from ultrajax.io.results import CONTOURS, renewing
     from ultrajax.tasks.batch import Batch
     from ultrajax.tasks.contours import study, to_label, tracing
     from ultrajax.training.stored import load_model
@@ -40,13 +40,14 @@ def main() -> int:
         raise InputError(
             "--to_label needs a tracer's confidence. Leave out --model, or name a run of tracer."
         )
-    with OutputFolder(Path(given.out)).claim(TABLES) as out:
+    with OutputFolder(Path(given.out)).claim(CONTOURS.tables) as out:
         job = study.Study(follow, out, options, batch, picker=picker)
-        job.run(sources)
+        with renewing(out, CONTOURS, "trace", command.inputs, tell):
+            job.run(sources)
         picked = picker.write(out, batch) if picker else 0
     if batch.done:
         print(f"Traced {batch.done} of {len(sources)} recording(s); {job.reused} had been traced before.")
-        print(f"Tables: {', '.join(str(out.path / name) for name in TABLES)}")
+        print(f"Tables: {', '.join(str(out.path / name) for name in CONTOURS.tables)}")
         print(f"Check the pictures in {out.path / 'overlays'}; recordings.csv lists the worst first.")
     if picked:
         print(f"{picked} model-labelled frame(s) to correct are in {out.path / to_label.FOLDER}")

@@ -1,14 +1,18 @@
 """Models that an earlier release stored must open and predict the same."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from ultrajax.io.identity import fingerprint
+from ultrajax.launch.named_configs import CONFIGS
 from ultrajax.tasks.age.estimate import estimator
 from ultrajax.tasks.contours.locate import locator
 from ultrajax.tasks.gestures.classify import Labeller
+from ultrajax.training.run import Run
 from ultrajax.training.stored import load_model
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -31,3 +35,13 @@ def predict(folder):
 def test_format_1(name):
     folder = STORED / "format_1" / name
     np.testing.assert_allclose(predict(folder), json.loads((folder / "expected.json").read_text()), atol=2e-3)
+
+
+def test_a_run_that_knows_large_files_by_size_and_time_goes_on(tmp_path):
+    (tmp_path / "a.ult").write_bytes(bytes(3 << 20))
+    os.utime(tmp_path / "a.ult", (1e9, 1e9))
+    stored = {"a.ult": "eebfebe1ebb8a6b4282c4ae4"}  # By 0.2.0, for this file.
+    Run(CONFIGS["age_cnn"], tmp_path, stored).begin(tmp_path / "run")
+    now = Run(CONFIGS["age_cnn"], tmp_path, {"a.ult": fingerprint(tmp_path / "a.ult")})
+    now.begin(tmp_path / "run")
+    assert Run.read(tmp_path / "run").fingerprints == now.fingerprints

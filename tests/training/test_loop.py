@@ -7,7 +7,7 @@ import pytest
 
 from ultrajax import rbm
 from ultrajax.configs import Schedule
-from ultrajax.errors import DivergenceError
+from ultrajax.errors import DivergenceError, InputError
 from ultrajax.training import batches, loop
 from ultrajax.training.devices import first_devices
 from ultrajax.training.journal import read_metrics
@@ -104,6 +104,28 @@ def test_early_stopping_gives_the_best_epoch_also_after_a_restart(tmp_path):
         fit(stage, workdir=tmp_path, checkpoint_seconds=0)
     np.testing.assert_array_equal(fit(stage, workdir=tmp_path), seen[1])
     assert [row["validation"] for row in read_metrics(tmp_path)] == losses[:4]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"examples": {"visible": DATA["visible"][::-1]}}, "other data"),
+        ({"rows": np.arange(50)}, "other data"),
+        ({"params": rbm.init_params(rbm.fast_key(1), 12, 5)}, "other starting weights"),
+        ({"params": rbm.init_params(rbm.fast_key(0), 12, 6)}, "other shapes"),
+        ({"stage": dataclasses.replace(STAGE, schedule=Schedule(9, 0.05, 7))}, "schedule.epochs 8, not 9"),
+        ({"stage": dataclasses.replace(STAGE, step=CDStep(rbm.Gibbs(3), STAGE.step.optimizer))}, "steps 1"),
+    ],
+)
+def test_a_workdir_is_not_taken_for_another_fit(change, message, tmp_path):
+    start = rbm.init_params(rbm.fast_key(0), 12, 5)
+    given = {"stage": STAGE, "params": start, "examples": DATA}
+    first = Trainer(workdir=tmp_path).fit(**given)
+    with pytest.raises(InputError, match=message):
+        Trainer(workdir=tmp_path).fit(**given | change)
+    rounded = jax.tree.map(lambda array: array * (1 + 1e-4), start)
+    again = Trainer(workdir=tmp_path).fit(**given | {"params": rounded})
+    np.testing.assert_array_equal(again["weights"], first["weights"])
 
 
 def test_plateau_rule():

@@ -26,7 +26,6 @@ RECORDING_COLUMNS = (
     *("session", "clock"),
 )
 MOST_POINTS = 2000  # Of a contour in a file.
-TABLES = ("contours.csv", "landmarks.csv", "recordings.csv")
 
 _FRAMES_PER_BLOCK = 2000
 

@@ -13,6 +13,8 @@ from ultrajax.io.audio import RATE, read_sound
 from ultrajax.io.recording import frame_period
 
 _TICK = Fraction(1, 90_000)
+# With its macroblock tree, x264 gives other bytes from run to run on some processors.
+_ENCODING = {"preset": "veryfast", "mbtree": "0"}
 _UNTIMED_RATE = 5  # Frames a second for stills with no times.
 
 
@@ -28,7 +30,7 @@ def write_movie(
         times, audio = np.arange(len(times)) / _UNTIMED_RATE, None
     period = frame_period(times) or 1 / _UNTIMED_RATE
     with av.open(f"file:{path}", "w", format="mp4") as movie:
-        video = movie.add_stream("libx264", max(1, round(1 / max(period, 1e-3))), {"preset": "veryfast"})
+        video = movie.add_stream("libx264", max(1, round(1 / max(period, 1e-3))), _ENCODING)
         video.codec_context.height, video.codec_context.width = shape
         video.codec_context.time_base = _TICK
         tracks = [_encode(video, _timed(pictures, times - times[0]))]

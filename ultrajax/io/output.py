@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,29 +13,9 @@ import numpy as np
 
 from ultrajax.errors import InputError
 from ultrajax.io import sheets
+from ultrajax.io.identity import Fingerprints, code_version, digest, fingerprint
 
 _LEDGER = ".ultrajax"
-_WHOLLY_HASHED_BYTES = 2 << 20
-
-
-def digest(*parts: object) -> str:
-    """A short name for values whose `repr` is stable."""
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
-
-
-def fingerprint(path: Path) -> str:
-    """Changes when the file does. Large files are judged by size and time, since corpora are huge."""
-    status = path.stat()
-    return (
-        _content(path)
-        if status.st_size <= _WHOLLY_HASHED_BYTES
-        else digest(status.st_size, status.st_mtime_ns)
-    )
-
-
-def _content(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
 @contextlib.contextmanager
@@ -73,6 +52,12 @@ class OutputFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.private = path / _LEDGER
+        self.current: set[str] = set()  # What this job has written, or found to be up to date.
+
+    @functools.cached_property
+    def fingerprints(self) -> Fingerprints:
+        """Of the files that this folder's results come from."""
+        return Fingerprints(self.private / "fingerprints")
 
     @contextlib.contextmanager
     def claim(self, names: Iterable[str] = ()) -> Iterator["OutputFolder"]:
@@ -102,7 +87,8 @@ class OutputFolder:
             yield partial
             # The old entry stays listed, so a kill before the swap leaves a file that we still know.
             with replacing(self._entries(name)) as ledger:
-                ledger.write_text(f"{entry}\n{_content(partial)} {recipe}")
+                ledger.write_text(f"{entry}\n{fingerprint(partial)} {recipe}")
+        self.current.add(name)
 
     @contextlib.contextmanager
     def table(self, name: str, header: Sequence[str]) -> Iterator[Callable[[sheets.Columns], None]]:
@@ -111,13 +97,14 @@ class OutputFolder:
 
             @functools.cache
             def begin() -> Callable[[sheets.Columns], None]:
-                return stack.enter_context(sheets.table_writer(stack.enter_context(self.write(name)), header))
+                path = stack.enter_context(self.write(name))
+                return stack.enter_context(sheets.table_writer(path, header))
 
             yield lambda columns: begin()(columns)
 
     def result_file(self, key: str, suffix: str) -> Path:
-        """Where a result that spares a rerun its work is kept."""
-        return self.private / "results" / f"{key}{suffix}"
+        """Where a result that spares a rerun its work is kept. Other code has other results."""
+        return self.private / "results" / f"{digest(code_version(), key)}{suffix}"
 
     def kept(self, key: str, compute: Callable[[], Any]) -> Any:
         """`compute()` as JSON gives it back, computed only if no earlier run has."""
@@ -139,7 +126,24 @@ class OutputFolder:
             return dict(stored)
 
     def is_current(self, name: str, recipe: str) -> bool:
-        return self._entry(name).endswith(f" {recipe}")
+        """Whether the file is as we wrote it from `recipe`. If so, it counts as `current`."""
+        is_current = self._entry(name).endswith(f" {recipe}")
+        if is_current:
+            self.current.add(name)
+        return is_current
+
+    def stale(self, pattern: str) -> list[str]:
+        """Our own unchanged files that match `pattern` and are not `current`."""
+        names = (path.relative_to(self.path).as_posix() for path in sorted(self.path.glob(pattern)))
+        return [name for name in names if name not in self.current and self._entry(name)]
+
+    def remove(self, name: str) -> None:
+        """Removes a file that we wrote, and the folders that it leaves empty."""
+        (self.path / name).unlink()
+        self._entries(name).unlink()
+        with contextlib.suppress(OSError):
+            for folder in Path(name).parents[:-1]:
+                (self.path / folder).rmdir()
 
     def may_write(self, name: str) -> bool:
         return bool(self._entry(name)) or not (self.path / name).exists()
@@ -154,7 +158,8 @@ class OutputFolder:
         """The ledger's line for the file as it is now, if any."""
         if not (self.wrote(name) and (self.path / name).is_file()):
             return ""
-        content, lines = _content(self.path / name), self._entries(name).read_text().splitlines()
+        content = self.fingerprints(self.path / name)
+        lines = self._entries(name).read_text().splitlines()
         return next((line for line in reversed(lines) if line.startswith(content)), "")
 
     def _check(self, name: str) -> str:

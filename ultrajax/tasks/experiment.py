@@ -7,6 +7,7 @@ from typing import Any
 
 from ultrajax import configs
 from ultrajax.errors import InputError
+from ultrajax.io.identity import digest
 from ultrajax.io.output import OutputFolder
 from ultrajax.plots import learning as plots
 from ultrajax.tasks.age import learning as age
@@ -17,6 +18,7 @@ from ultrajax.tasks.splits import Corpus, Examples
 from ultrajax.training.devices import first_devices, is_first_host, wait_for_all_hosts
 from ultrajax.training.journal import read_metrics
 from ultrajax.training.loop import Trainer
+from ultrajax.training.migrations import fingerprints_of_0_2
 from ultrajax.training.run import Run
 from ultrajax.training.stored import Model, load_model
 
@@ -80,6 +82,8 @@ def _starting_model(config: configs.Config, init: str) -> Model:
 
 def evaluate(model: Model, examples: Examples, out: Path | None, workdir: Path) -> Report:
     corpus = _task(model.config).gather(model.config, examples)
+    if model.facts["data"] == digest(fingerprints_of_0_2(examples.folder, examples.fingerprints)):
+        corpus = dataclasses.replace(corpus, digest=model.facts["data"])
     if out is None:
         return _task(model.config).evaluate(model, corpus, None)
     with OutputFolder(out).claim(["scores.csv"]) as folder:

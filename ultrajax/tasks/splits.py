@@ -4,13 +4,14 @@ import collections
 import dataclasses
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from jaxtyping import Bool, Int
 
 from ultrajax.errors import InputError
-from ultrajax.io.output import digest
+from ultrajax.io.identity import digest
 from ultrajax.io.source import Source
 from ultrajax.training.batches import Arrays, collect
 from ultrajax.training.stored import Model
@@ -18,6 +19,9 @@ from ultrajax.training.stored import Model
 
 class Examples(Protocol):
     """A builder's examples. Each has a `speaker` (empty if unknown), a `recording` and a `split`."""
+
+    @property
+    def folder(self) -> Path: ...
 
     @property
     def fingerprints(self) -> Mapping[str, str]: ...

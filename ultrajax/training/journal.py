@@ -11,8 +11,10 @@ import jax
 import orbax.checkpoint as ocp
 from jaxtyping import PyTree
 
+from ultrajax.errors import InputError
 from ultrajax.io.output import replacing, writing
 from ultrajax.training.devices import is_first_host
+from ultrajax.training.signature import Signature, difference
 
 
 @dataclasses.dataclass
@@ -47,6 +49,23 @@ class Journal(contextlib.ExitStack):
         )
         folder = workdir.resolve() / "checkpoints" / stage
         self._manager = self.enter_context(ocp.CheckpointManager(folder, options=options))
+
+    def begin(self, signature: Signature) -> None:
+        """Records what the stage starts with.
+
+        Raises:
+            InputError: If its checkpoint here was started with something else.
+        """
+        path = self._workdir / "signatures" / f"{self._stage}.json"
+        if self._manager.latest_step() is not None and path.exists():
+            if change := difference(json.loads(path.read_text()), signature):
+                raise InputError(
+                    f"{self._workdir} holds a stage {self._stage} that was trained with {change}. "
+                    "Undo that, or name a new folder."
+                )
+        elif is_first_host():
+            with replacing(path) as partial:
+                partial.write_text(json.dumps(signature))
 
     def restore(self, trees: dict[str, PyTree]) -> tuple[dict[str, PyTree], Progress]:
         """The last checkpoint if there is one. Metrics logged after it are forgotten."""

@@ -25,6 +25,7 @@ from ultrajax.rbm import fast_key
 from ultrajax.training.batches import Arrays, Chunk, Feed
 from ultrajax.training.devices import AXIS, Devices, first_devices, is_first_host, own_part, replicate
 from ultrajax.training.journal import Journal, Progress
+from ultrajax.training.signature import sign
 from ultrajax.training.steps import Batch, Step
 
 
@@ -44,7 +45,10 @@ class Stage:
 
 @dataclasses.dataclass(frozen=True)
 class Trainer:
-    """Runs stages. With a `workdir`, it records them there and goes on from what it finds."""
+    """Runs stages. With a `workdir`, it records them there and goes on from what it finds.
+
+    A stage whose checkpoint there comes from other data, weights or settings is refused.
+    """
 
     seed: int = 0
     workdir: Path | None = None
@@ -75,7 +79,10 @@ class Trainer:
         feed = Feed(examples, rows, stage.schedule, self._seed(stage.name), *layout)
         with Journal(self.workdir, stage.name) if self.workdir else contextlib.nullcontext() as journal:
             trees = {"state": _start(stage.step, params)} | ({"best": params} if stage.patience else {})
-            trees, progress = journal.restore(trees) if journal else (trees, Progress())
+            progress = Progress()
+            if journal:
+                journal.begin(sign(stage, feed, (trees["state"], frozen)))
+                trees, progress = journal.restore(trees)
             self.history[stage.name] = progress
             if not progress.finished:
                 with _noting_sigterm(is_wanted=bool(journal)) as signals:

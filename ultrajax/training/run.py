@@ -11,6 +11,7 @@ from ultrajax import configs
 from ultrajax.errors import InputError
 from ultrajax.io.output import OutputFolder, replacing
 from ultrajax.training.journal import has_started
+from ultrajax.training.migrations import fingerprints_of_0_2
 from ultrajax.training.stored import FORMAT_VERSION, read_versioned
 
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "tensorflow-datasets")
@@ -61,9 +62,10 @@ class Run:
             is_open = name.startswith("finetune.") and not has_started(workdir, "finetune")
             if value != was.get(name) and not is_open:
                 return f"its {name} is {was.get(name)}, not {value}"
+        former = fingerprints_of_0_2(self.data, self.fingerprints)
         for name in sorted({*stored.fingerprints, *self.fingerprints}):
             before, after = stored.fingerprints.get(name), self.fingerprints.get(name)
-            if before != after:
+            if before not in (after, former.get(name)):
                 change = "has changed" if before and after else "is new" if after else "is gone"
                 return f"in the data, {name} {change}"
         return None

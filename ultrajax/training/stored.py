@@ -11,7 +11,8 @@ import orbax.checkpoint as ocp
 
 from ultrajax import configs
 from ultrajax.errors import InputError
-from ultrajax.io.output import digest, replacing, writing
+from ultrajax.io.identity import digest
+from ultrajax.io.output import replacing, writing
 from ultrajax.training.devices import is_first_host
 
 FORMAT_VERSION = 1

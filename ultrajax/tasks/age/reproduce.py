@@ -9,7 +9,8 @@ import numpy as np
 import tqdm
 
 from ultrajax.configs import AgeConfig
-from ultrajax.io.output import OutputFolder, digest
+from ultrajax.io.identity import digest
+from ultrajax.io.output import OutputFolder
 from ultrajax.plots import age as plots
 from ultrajax.tasks.age import learning
 from ultrajax.tasks.age.scores import scores

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import tqdm
 
-import ultrajax
 from ultrajax.io import sheets
 from ultrajax.io.contours import CONTOUR_COLUMNS, LANDMARK_COLUMNS, RECORDING_COLUMNS, Contours
 from ultrajax.io.fan import Fan
-from ultrajax.io.output import OutputFolder, digest, fingerprint
+from ultrajax.io.identity import code_version, digest
+from ultrajax.io.output import OutputFolder
 from ultrajax.io.recording import Recording
 from ultrajax.io.source import Source
 from ultrajax.plots import overlays
@@ -49,9 +49,7 @@ class Study:
         ):
             with self._surviving(source):
                 recording = source.open()
-                key = digest(
-                    ultrajax.__version__, self.follow.digest, [fingerprint(f) for f in recording.files]
-                )
+                key = digest(self.follow.digest, [self.out.fingerprints(file) for file in recording.files])
                 frames = recording.between(self.options.start, self.options.end)
                 opened.append((source, recording, frames, key, self._survey(recording, key)))
         if not opened:
@@ -118,9 +116,7 @@ class Study:
         )
         traced = tracing.Traced(**arrays)
         contours = tracing.to_contours(recording, frames, orientation.tip, traced, self.options.smooth_ms)
-        self._draw(
-            recording, orientation, contours, digest(key, self.options.smooth_ms, contours.times[[0, -1]])
-        )
+        self._draw(recording, orientation, contours, key)
         notes = tracing.notes(recording, orientation, traced)
         for note in notes:
             self.batch.tell(f"{source.path}: {note}.")
@@ -131,15 +127,18 @@ class Study:
         self.batch.done += 1
         return contours
 
-    def _draw(self, recording: Recording, orientation: Orientation, contours: Contours, recipe: str) -> None:
-        pictures = {".png": overlays.write_sheet} | (
-            {".mp4": overlays.write_video} if self.options.video else {}
-        )
-        for suffix, write in pictures.items():
-            if self.out.is_current(name := f"overlays/{recording.name}{suffix}", recipe):
-                continue
-            with self.batch.surviving(), self.out.write(name, recipe) as path:  # Contours stand without it.
-                write(path, recording, orientation.fan, contours)
+    def _draw(self, recording: Recording, orientation: Orientation, contours: Contours, key: str) -> None:
+        recipe = digest(code_version(), key, self.options.smooth_ms, contours.times[[0, -1]].tolist())
+        sound = recording.audio and self.out.fingerprints(recording.audio)
+        for suffix, own_recipe, write, is_wanted in (
+            (".png", recipe, overlays.write_sheet, True),
+            (".mp4", digest(recipe, sound), overlays.write_video, self.options.video),
+        ):
+            name = f"overlays/{recording.name}{suffix}"
+            # A video from an earlier run stays for as long as it is right.
+            if not self.out.is_current(name, own_recipe) and is_wanted:
+                with self.batch.surviving(), self.out.write(name, own_recipe) as path:
+                    write(path, recording, orientation.fan, contours)
 
 
 def _row(source: Source, **cells: Any) -> dict[str, Any]:

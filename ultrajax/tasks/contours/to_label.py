@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import glob
 from typing import NamedTuple
 
 import numpy as np
@@ -70,14 +71,23 @@ class Picker:
             by_recording[self._candidates[index].recording.name].append(self._candidates[index])
         for name, chosen in by_recording.items():
             tables = [f"{FOLDER}/{name}/CollectedData_{_SCORER}{suffix}" for suffix in (".csv", ".h5")]
-            others = {path.name for path in (out.path / FOLDER / name).glob("CollectedData*")}
-            if all(out.may_write(f"{FOLDER}/{name}/{table}") for table in others):
+            if not _is_corrected(out, f"{FOLDER}/{name}"):
                 with batch.surviving():
                     _write_folder(out, tables, sorted(chosen, key=lambda candidate: candidate.frame))
                     written += len(chosen)
             else:
                 batch.tell(f"{out.path / FOLDER / name} holds your corrections, and is left as it is.")
+        for table in sorted(out.path.glob(f"{FOLDER}/**/CollectedData_{_SCORER}.csv")):
+            folder = table.parent.relative_to(out.path).as_posix()
+            if not _is_corrected(out, folder):
+                for name in out.stale(f"{glob.escape(folder)}/*"):
+                    out.remove(name)
         return written
+
+
+def _is_corrected(out: OutputFolder, folder: str) -> bool:
+    tables = (out.path / folder).glob("CollectedData*")
+    return not all(out.may_write(f"{folder}/{table.name}") for table in tables)
 
 
 def _write_folder(out: OutputFolder, tables: list[str], chosen: list[_Candidate]) -> None:

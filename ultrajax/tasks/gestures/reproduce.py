@@ -13,7 +13,8 @@ from sklearn import model_selection
 from ultrajax.analysis.curves import resample
 from ultrajax.configs import GestureConfig
 from ultrajax.errors import InputError
-from ultrajax.io.output import OutputFolder, digest
+from ultrajax.io.identity import digest
+from ultrajax.io.output import OutputFolder
 from ultrajax.plots import gestures as plots
 from ultrajax.tasks.gestures import baselines, learning
 from ultrajax.tasks.gestures.traces import Traces

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float, Int
 
-from ultrajax.io.output import fingerprint
+from ultrajax.io.identity import fingerprint
 from ultrajax.io.source import Source
 from ultrajax.io.traces.own_table import read_table
 from ultrajax.tasks.contours.orientation import orient

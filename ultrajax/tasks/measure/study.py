@@ -16,13 +16,13 @@ from ultrajax.io import sheets
 from ultrajax.io.annotations import Mark, read_marks
 from ultrajax.io.contours import Contours
 from ultrajax.io.output import OutputFolder
+from ultrajax.io.results import MEASURES
 from ultrajax.io.source import Source
 from ultrajax.io.traces.files import Reader
 from ultrajax.plots import shapes as plots
 from ultrajax.tasks.batch import Batch
 from ultrajax.tasks.measure import frames, tokens
 
-TABLES = ("measures.csv", "points.csv", "timing.csv", "pixel_difference.csv")
 _DIFFERENCE_COLUMNS = ("recording", "frame", "time_s", "l1", "l2")
 
 
@@ -47,7 +47,7 @@ class Study:
         with contextlib.ExitStack() as stack:
             append = {
                 name: stack.enter_context(self.out.table(name, header))
-                for name, header in zip(TABLES, headers, strict=True)
+                for name, header in zip(MEASURES.tables, headers, strict=True)
             }
             bar = stack.enter_context(tqdm.tqdm(desc="Measuring", unit="frame", disable=None, delay=2))
             for source, contours in self.batch.chained(reader.read, traces):
@@ -58,7 +58,9 @@ class Study:
                 return
             for _, columns in self.batch.chained(_differences, raw):
                 append["pixel_difference.csv"](columns)
-            for name, header in zip(TABLES, headers, strict=True):  # No table is left from an earlier run.
+            for name, header in zip(
+                MEASURES.tables, headers, strict=True
+            ):  # No table is left from an earlier run.
                 append[name](dict.fromkeys(header, np.zeros(0)))
         self._draw()
         for note, names in self._notes.items():

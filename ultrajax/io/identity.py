@@ -1,0 +1,68 @@
+"""What makes two files, or two versions of this code, the same. Every cache is keyed from here."""
+
+import contextlib
+import functools
+import hashlib
+import time
+from pathlib import Path
+
+_LENGTH = 24  # Hexadecimal digits.
+_GLIMPSE_BYTES = 16 << 10
+_CLOCK_TICK_SECONDS = 2  # FAT's, which is the coarsest.
+
+
+def digest(*parts: object) -> str:
+    """A short name for values whose `repr` is stable and whole, which that of a large array is not."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:_LENGTH]
+
+
+def fingerprint(path: Path) -> str:
+    """A short name for all of a file's bytes. Copies share it, and no other file does."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH]
+
+
+@functools.cache
+def code_version() -> str:
+    """Changes with any line of the installed package, as its version number does not."""
+    package = Path(__file__).parents[1]
+    sources = sorted({*package.glob("*.py"), *package.glob("*/**/*.py")})
+    return digest([fingerprint(source) for source in sources])
+
+
+class Fingerprints:
+    """`fingerprint`, which reads a file again only if it was changed, moved or replaced.
+
+    Args:
+        memo: The file that remembers fingerprints between runs. It is safe to delete.
+    """
+
+    def __init__(self, memo: Path) -> None:
+        self._memo = memo
+        lines = memo.read_text("ascii", "replace").splitlines() if memo.is_file() else []
+        whole_lines = (line for line in lines if len(line) == 2 * _LENGTH)
+        self._known = {line[:_LENGTH]: line[_LENGTH:] for line in whole_lines}
+
+    def __call__(self, path: Path) -> str:
+        """The fingerprint of the file as it is now."""
+        status = path.stat()
+        with path.open("rb") as file:
+            # Windows and FAT keep no time of change that a copy cannot forge, so look inside as well.
+            file.seek(status.st_size // 2)
+            glimpse = hashlib.sha256(file.read(_GLIMPSE_BYTES)).digest()
+        place = str(path.absolute()), status.st_ino
+        stamp = digest(place, status.st_size, status.st_mtime_ns, status.st_ctime_ns, glimpse)
+        if stamp in self._known:
+            return self._known[stamp]
+        content = fingerprint(path)
+        # A file that is this new could change again without its times showing it.
+        if abs(time.time() - status.st_ctime) > _CLOCK_TICK_SECONDS:
+            self._remember(stamp, content)
+        return content
+
+    def _remember(self, stamp: str, content: str) -> None:
+        self._known[stamp] = content
+        with contextlib.suppress(OSError):  # Without the memo, the next run is only slower.
+            self._memo.parent.mkdir(parents=True, exist_ok=True)
+            with self._memo.open("a") as file:
+                file.write(f"{stamp}{content}\n")
