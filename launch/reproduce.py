@@ -82,6 +82,10 @@ def _age(data: Path, workdir: Path) -> None:
     config = runs.chosen_config(command, CONFIGS["age_cnn_paper"])
     if not (isinstance(config, configs.AgeConfig) and config.holdout and config.finetune.epochs):
         raise InputError("This needs an age config, some --epochs and a --holdout. Leave those flags out.")
+    if fixed := [
+        name for name in reproduce.VARIED if any(s.startswith(f"{name}=") for s in command.flags.set)
+    ]:
+        raise InputError(f"Each row of the table has its own {fixed[0]}. Leave out --set={fixed[0]}.")
     present = [
         name for name in reproduce.CORPORA if (data / f"core-{name}").is_dir() or data.name == f"core-{name}"
     ]
@@ -102,6 +106,10 @@ def main() -> None:
     )
     if job is None:
         raise InputError(f"'{what}' cannot be reproduced. Name gestures, contours or age.")
+    if what != "gestures" and (
+        strays := [n for n in ("traces", "frames", "width") if command.flags[n].present]
+    ):
+        raise InputError(f"--{strays[0]} is for reproduce gestures. Leave it out.")
     job(Path(command.flags.data), Path(command.flags.workdir))
 
 

@@ -13,6 +13,7 @@ Size = Annotated[int, msgspec.Meta(ge=1)]
 Side = Annotated[int, msgspec.Meta(ge=1, le=2048)]
 Amount = Annotated[float, msgspec.Meta(ge=0)]
 Share = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+OptimizerName = Literal["sgd", "momentum", "rmsprop", "adam", "adamw", "muon"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Schedule:
     epochs: Count
     rate: Amount
     batch_size: Size = 100  # Over all devices.
-    optimizer: Literal["sgd", "momentum", "rmsprop", "adam", "muon"] = "adam"
+    optimizer: OptimizerName = "adam"
     weight_decay: Amount = 0.0
     anneal: bool = False  # Warm up, then lower the rate in a straight line to zero.
     stop_on_plateau: bool = False  # AutoTrace's stopping rule, which acts after epoch 250.

@@ -118,3 +118,11 @@ def test_wide_sparse_data_does_not_saturate_unannounced():
     assert 0.05 < BernoulliRBM(32, n_iter=3, random_state=0).fit_transform(words).mean() < 0.95
     with pytest.warns(ConvergenceWarning, match="always on or always off"):
         BernoulliRBM(32, learning_rate=300, n_iter=3, random_state=0).fit(words)
+
+
+def test_partial_fit_of_single_rows_learns_their_scale():
+    rows = np.random.default_rng(0).normal(100, 30, (60, 3))
+    machine = GaussianRBM(4, random_state=0)
+    for row in rows:
+        machine.partial_fit([row])
+    np.testing.assert_allclose(machine.scaler_.scale_, rows.std(0))

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from ultrajax.datasets import phantom
-from ultrajax.tasks.age import reproduce
+from ultrajax.launch.named_configs import CONFIGS
+from ultrajax.tasks.age import learning, reproduce
 
 SMALL = ["--set=canvas=16,52"]
 
@@ -80,3 +81,9 @@ def test_reproduce_resumes_run_by_run(run_command, children, tmp_path, monkeypat
     assert read_table(tmp_path / "run/uxtd_summary.csv", "method")["here"]["children"] == "40"
     monkeypatch.setattr(reproduce.Reproduction, "_train", None)
     assert run_command("reproduce", *arguments) == 0
+
+
+def test_the_row_none_has_no_augmentation():
+    job = reproduce.Reproduction(CONFIGS["age_cnn"], None, (), None)
+    loss = learning.training_step(job._variant("child", "none")).loss
+    assert (loss.rotation, loss.probe_rotation, loss.noise) == (0, 0, 0)

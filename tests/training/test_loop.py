@@ -3,6 +3,7 @@ import json
 
 import jax
 import numpy as np
+import optax
 import pytest
 
 from ultrajax import rbm
@@ -132,3 +133,12 @@ def test_plateau_rule():
     assert loop.has_plateaued([1.0] * 251)
     assert not loop.has_plateaued([1.0] * 250)
     assert not loop.has_plateaued(list(0.99 ** np.arange(300)))
+
+
+def test_an_optimizer_is_what_its_name_says():
+    ours, theirs = Optimizer("adamw", 0.1)(0.01), optax.adamw(0.01, weight_decay=0.1)
+    params, gradient = np.ones((2, 2)), np.float32([[1, -2], [3, 0.5]])
+    updates = [each.update(gradient, each.init(params), params)[0] for each in (ours, theirs)]
+    np.testing.assert_allclose(*updates)
+    with pytest.raises(InputError, match="no optimizer 'lion'"):
+        Optimizer("lion")

@@ -53,7 +53,12 @@ class _RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Makes one update, with all of X as its batch."""
-        X = self._checked(X) if hasattr(self, "components_") else self._begin(X)
+        if hasattr(self, "components_"):
+            X = self._validated(X, reset=False)
+            self._adapt_further_to(X)
+            X = self._units(X)
+        else:
+            X = self._begin(X)
         self._train(X, Schedule(1, self.learning_rate, X.shape[0]))
         return self
 
@@ -82,6 +87,9 @@ class _RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _adapt_to(self, X: Any) -> None:
         raise NotImplementedError
+
+    def _adapt_further_to(self, X: Any) -> None:
+        pass
 
     def _units(self, X: Any) -> Any:
         return X
@@ -172,6 +180,7 @@ class GaussianRBM(_RBM):
     """An RBM for real-valued data, trained by CD-1. It has the arguments and methods of `BernoulliRBM`.
 
     Its units have variance 1, so it z-scores the features by `scaler_`, and `components_` is for z-scores.
+    `partial_fit` keeps the scaler up to date with all the rows that it has seen.
     A `learning_rate` that makes it diverge raises a ValueError.
     """
 
@@ -209,6 +218,9 @@ class GaussianRBM(_RBM):
 
     def _adapt_to(self, X: Any) -> None:
         self.scaler_ = StandardScaler().set_output(transform="default").fit(X)
+
+    def _adapt_further_to(self, X: Any) -> None:
+        self.scaler_.partial_fit(X)
 
     def _units(self, X: Any) -> Any:
         return self.scaler_.transform(X)

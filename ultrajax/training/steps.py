@@ -2,14 +2,15 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, get_args
 
 import jax
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree, Scalar
 
 from ultrajax import rbm
-from ultrajax.configs import Schedule
+from ultrajax.configs import OptimizerName, Schedule
+from ultrajax.errors import InputError
 from ultrajax.training.devices import AXIS
 
 
@@ -48,12 +49,16 @@ class Optimizer:
     name: str
     weight_decay: float = 0.0
 
+    def __post_init__(self) -> None:
+        if self.name not in (names := get_args(OptimizerName)):
+            raise InputError(f"There is no optimizer '{self.name}'. Choose from: {', '.join(names)}.")
+
     @classmethod
     def of(cls, schedule: Schedule) -> "Optimizer":
         return cls(schedule.optimizer, schedule.weight_decay)
 
     def __call__(self, rate: Any = 0.0, epoch: Any = 0) -> optax.GradientTransformation:
-        if self.name == "adam":
+        if self.name in ("adam", "adamw"):  # They differ only in `weight_decay`, which is decoupled.
             return optax.adamw(rate, weight_decay=self.weight_decay, mask=_matrices)
         if self.name == "rmsprop":  # With the constants of Keras.
             decay = optax.add_decayed_weights(self.weight_decay, _matrices)

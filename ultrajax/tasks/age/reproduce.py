@@ -34,6 +34,7 @@ _PUBLISHED_MSE = {
 }
 CORPORA = tuple(_PUBLISHED_MSE)
 _PATIENCE = 10
+VARIED = ("split", "patience", "augment", "rotation", "probe_rotation", "noise")  # From run to run.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -74,7 +75,8 @@ class Reproduction:
     def _variant(self, split: str, augmentation: str) -> AgeConfig:
         rotation, noise = _AUGMENTATIONS[augmentation]
         changes: dict = {"split": split, "patience": _PATIENCE * (split == "child")}
-        return dataclasses.replace(self.config, rotation=rotation, noise=noise, **changes)
+        changes |= {"augment": 1.0, "rotation": rotation, "probe_rotation": 0.0, "noise": noise}
+        return dataclasses.replace(self.config, **changes)
 
     def _split_for(self, config: AgeConfig) -> Corpus:
         return dataclasses.replace(self.corpus, by_frame=config.split == "frame")
