@@ -62,10 +62,15 @@ class AgedScanlines(FolderBuilder):
         self.info.metadata["shared_ids"] = sorted(name for name, count in ids.items() if count > 1)
         return super()._split_generators(dl_manager)
 
+    @functools.cached_property
+    def _ages_by_recording(self) -> dict[str, float]:
+        names = [source.name for source in self.sources]
+        rows = [{tables.column_key(name): cell for name, cell in s.row.carried.items()} for s in self.sources]
+        return dict(zip(names, ages.ages_in(rows, [f"{self.table}, {name}" for name in names]), strict=True))
+
     def _age_at(self, source: Source) -> float:
         """A column `age` of the `--recordings` table comes first, since children grow between sessions."""
-        cells = {tables.column_key(name): cell for name, cell in source.settings.carried.items()}
-        own = ages.parse_age(cells.get("age", ""), f"{self.table}, {source.name}")
+        own = self._ages_by_recording[source.name]
         return self._ages.get(source.speaker, math.nan) if math.isnan(own) else own
 
     def examples(self, sources: Sequence[Source]) -> Iterator[dict[str, Any]]:

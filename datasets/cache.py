@@ -14,6 +14,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from ultrajax.errors import InputError, describe
+from ultrajax.io.given import Given
 from ultrajax.io.identity import Fingerprints, code_version, digest
 from ultrajax.io.output import writing
 from ultrajax.io.source import Source
@@ -42,7 +43,7 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
         # Windows has no array-record. Parquet holds a whole split in memory, so it is the second choice.
         file_format = "array_record" if importlib.util.find_spec("array_record") else "parquet"
         names = [(source.name, source.speaker) for source in self.sources]
-        key = digest(code_version(), self.fingerprints, names, options, file_format)
+        key = digest(code_version(), self.fingerprints, names, options, self.other_inputs(), file_format)
         self.home = cache_dir / "datasets" / key
         super().__init__(data_dir=self.home, file_format=file_format)
 
@@ -52,6 +53,10 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
     def source_files(self) -> Iterator[Path]:
         """Every file that the examples depend on."""
         raise NotImplementedError
+
+    def other_inputs(self) -> object:
+        """What else the examples depend on."""
+        return None
 
     def examples(self, sources: Sequence[Source]) -> Iterator[dict[str, Any]]:
         raise NotImplementedError
@@ -65,7 +70,7 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
 
     @functools.cached_property
     def splits(self) -> dict[str, list[Source]]:
-        found = find_sources(list(self.split_folders.values()), table=self.table)
+        found = find_sources(list(self.split_folders.values()), Given(table=self.table), are_splits=True)
         return {
             split: [s for s in found if s.path.is_relative_to(path)]
             for split, path in self.split_folders.items()
@@ -160,6 +165,12 @@ class Examples:
     fingerprints: Mapping[str, str]  # Of the files, by their paths in `folder`.
     facts: Mapping[str, Any]  # What the builder found out about the whole set.
     sources: Mapping[str, Source]  # By recording.
+
+    def content_of(self, recording: str) -> str:
+        """A name for the files that hold a recording's frames, by their content alone."""
+        source = self.sources[recording]
+        files = source.stills or [source.path]
+        return digest(sorted(self.fingerprints[file.relative_to(self.folder).as_posix()] for file in files))
 
     def __len__(self) -> int:
         return sum(map(len, self.splits.values()))

@@ -16,7 +16,8 @@ from ultrajax.analysis import labelling
 from ultrajax.configs import Labelling
 from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
-from ultrajax.io.annotations import Mark, grid_beside, read_marks
+from ultrajax.io.annotations import Mark, read_marks
+from ultrajax.io.companions import grid_beside, sound_beside
 from ultrajax.io.context import in_context
 from ultrajax.io.recording import spread
 from ultrajax.io.source import Source
@@ -46,11 +47,18 @@ class LabelledRecordings(FolderBuilder):
                 yield from [*(source.stills or [source.path]), *labels]
                 yield from filter(None, [parameter_file(source.path)])
 
+    def other_inputs(self) -> object:
+        """A silent video's times count from the sound beside it, if there is any."""
+        return [bool(sound_beside(source.path)) for source in self.sources]
+
     def label_files(self, source: Source) -> list[Path]:
         return list(filter(None, [grid_beside(source.path)]))
 
     def marks(self, source: Source) -> list[Mark]:
-        return read_marks(self.label_files(source)[0], self._labelling.tier)
+        def note(text: str) -> None:
+            self.info.metadata["notes"][text] = source.name
+
+        return read_marks(self.label_files(source)[0], self._labelling.tier, note)
 
     def other_voices(self, source: Source) -> list[Mark]:
         """Stretches in which someone else speaks."""
@@ -61,7 +69,7 @@ class LabelledRecordings(FolderBuilder):
         return self.options["labelling"]
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator]:
-        self.info.metadata.update(frames=collections.Counter(), missed=0, from_intervals=0)
+        self.info.metadata.update(frames=collections.Counter(), notes={}, missed=0, from_intervals=0)
         marks = {source.name: self.marks(source) for source in self.sources if self.label_files(source)}
         if not marks:
             raise InputError(f"{self.folder} has no labels. Put NAME.TextGrid beside each recording NAME.")

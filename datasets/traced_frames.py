@@ -11,7 +11,8 @@ import tensorflow_datasets as tfds
 from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
 from ultrajax.io.contours import TONGUE_PARTS, tip_side
-from ultrajax.io.settings import Settings, read_settings
+from ultrajax.io.given import Given
+from ultrajax.io.settings import Settings
 from ultrajax.io.source import Source
 from ultrajax.io.sources import walk
 from ultrajax.io.traces import deeplabcut
@@ -51,11 +52,14 @@ class TracedFrames(FolderBuilder):
         return [table for folder in self.split_folders.values() for table in folder.glob("scale.csv")]
 
     def examples(self, sources: Sequence[Source]) -> Iterator[dict[str, Any]]:
-        scales = {
-            t.parent / name: row for t in self._scale_tables() for name, row in read_settings(t).items()
-        }
+        scales = {table.parent: Given(table=table) for table in self._scale_tables()}
         for source in (source for source in sources if source.stills):
-            scale = source.settings.over(scales.get(source.path, Settings())).mm_per_px or np.nan
+            rows = (
+                given.look_up(source.path.relative_to(folder).as_posix())
+                for folder, given in scales.items()
+                if source.path.is_relative_to(folder)
+            )
+            scale = source.row.over(next(rows, None) or Settings()).mm_per_px or np.nan
             about = {"recording": source.name, "speaker": source.speaker, "mm_per_px": scale}
             for table in _label_tables(source.path):
                 yield from (example | about for example in _labelled_frames(table, source))
@@ -73,13 +77,16 @@ def _labelled_frames(table: Path, source: Source) -> Iterator[dict[str, Any]]:
     fan = recording.find_fan()
     if fan is None:
         raise InputError(f"{table.parent} shows no ultrasound fan. Remove the folder, or export it again.")
-    mirrored = tip_side(labels.points[:, : len(TONGUE_PARTS)]) == "left"
+    tip = tip_side(labels.points[:, : len(TONGUE_PARTS)])
+    if recording.given.tip not in (None, tip):
+        raise InputError(f"{table} has its tips on the {tip}, unlike --recordings says. Correct one of them.")
     for name, points in zip(labels.images, labels.points, strict=True):
         if np.isnan(points).all():
             continue
         if name.casefold() not in positions:
             raise InputError(
-                f"{table} labels {name}, which is not in its folder. Restore it, or delete its row."
+                f"{table} labels {name}, which is not in its folder or is of another size. "
+                "Restore it, or delete its row."
             )
         frame = next(recording.reader(np.array([positions[name.casefold()]])))
         if frame is None:
@@ -88,5 +95,5 @@ def _labelled_frames(table: Path, source: Source) -> Iterator[dict[str, Any]]:
             "frame": frame,
             "points": points.astype(np.float32),
             "fan": np.array(fan.outline, np.int32),
-            "mirrored": mirrored,
+            "mirrored": tip == "left",
         }

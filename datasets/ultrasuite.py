@@ -13,6 +13,7 @@ from ultrajax.datasets.labelled_recordings import LabelledRecordings
 from ultrajax.errors import InputError
 from ultrajax.io import tables
 from ultrajax.io.annotations import Mark, read_marks
+from ultrajax.io.given import Given
 from ultrajax.io.source import Source
 from ultrajax.io.sources import find_sources
 
@@ -49,7 +50,9 @@ class Ultrasuite(LabelledRecordings):
             f"uxtd/{child}": split for split, children in _HELD_OUT.items() for child in children.split()
         }
         sources = [
-            source for source in find_sources([self.folder], table=self.table) if "/core/" in source.name
+            source
+            for source in find_sources([self.folder], Given(table=self.table))
+            if "/core/" in source.name
         ]
         splits = {
             split: [s for s in sources if split_of.get(s.speaker, "train") == split] for split in SPLITS

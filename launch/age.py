@@ -19,13 +19,15 @@ inputs.add_flags(command, ["tip"])
 def main() -> int:
     from ultrajax.io.output import OutputFolder
     from ultrajax.io.results import AGES, renewing
+    from ultrajax.io.sources import find_sources
     from ultrajax.tasks.age.study import estimate_recordings
     from ultrajax.tasks.batch import Batch
     from ultrajax.training.devices import split_cpu
     from ultrajax.training.stored import load_model
 
     split_cpu()
-    sources, model, batch = inputs.find(command), load_model(command.flags.model), Batch(tell)
+    sources = find_sources(command.inputs, inputs.given(command))
+    model, batch = load_model(command.flags.model), Batch(tell)
     with (
         OutputFolder(Path(command.flags.out)).claim(AGES.tables) as out,
         renewing(out, AGES, "age", command.inputs, tell),

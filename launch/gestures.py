@@ -19,11 +19,13 @@ inputs.add_flags(command, ["tip", "crop", "fps", "time_offset"])
 def main() -> int:
     from ultrajax.io.output import OutputFolder
     from ultrajax.io.results import GESTURES, renewing
+    from ultrajax.io.sources import find_sources
     from ultrajax.tasks.batch import Batch
     from ultrajax.tasks.gestures.study import label_recordings
     from ultrajax.training.stored import load_model
 
-    sources, model, batch = inputs.find(command), load_model(command.flags.model), Batch(tell)
+    sources = find_sources(command.inputs, inputs.given(command))
+    model, batch = load_model(command.flags.model), Batch(tell)
     with (
         OutputFolder(Path(command.flags.out)).claim(GESTURES.tables) as out,
         renewing(out, GESTURES, "gestures", command.inputs, tell),

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from ultrajax.launch.command import Command
 
 if TYPE_CHECKING:
-    from ultrajax.io.settings import Settings
-    from ultrajax.io.source import Source
+    from ultrajax.io.given import Given
 
 _SETTINGS = {
     "tip": "The side that the tongue's tip is on: left or right. Default: found.",
@@ -15,11 +14,12 @@ _SETTINGS = {
     "mm_per_px": "The scale, where the file does not tell it.",
     "samples_per_mm": "The scale of a .ult file along a scanline, in place of its PixelsPerMm.",
     "apex": "The probe's apex as x,y in pixels: the origin of millimetres.",
-    "fps": "The frame rate of a folder of images.",
+    "fps": "The frame rate, where the file does not tell it.",
     "time_offset": "Seconds to add to each frame's time, to match the audio.",
 }
 SETTINGS = tuple(_SETTINGS)
 _SETTINGS["spline"] = "Which spline of an AAA export to read. Default: the tongue's."
+_SETTINGS["y_axis"] = "Which way y runs in a shape CSV: up or down. Default: as its shapes arch."
 
 
 def add_flags(command: Command, names: Iterable[str] = SETTINGS) -> None:
@@ -30,14 +30,10 @@ def add_flags(command: Command, names: Iterable[str] = SETTINGS) -> None:
         command.text(name, _SETTINGS[name])
 
 
-def find(command: Command) -> list["Source"]:
-    from ultrajax.io.sources import find_sources
-
-    return find_sources(command.inputs, flagged(command), command.path("recordings"))
-
-
-def flagged(command: Command) -> "Settings":
+def given(command: Command) -> "Given":
+    """The command's flags and its table."""
+    from ultrajax.io.given import Given
     from ultrajax.io.settings import Settings
 
     cells = {name: command.flags[name].value or "" for name in _SETTINGS if name in command.flags}
-    return Settings.parse(cells, "--")
+    return Given(Settings.parse(cells, "--"), command.path("recordings"))

@@ -4,6 +4,7 @@ ultrajax measure INPUT... --out=DIR
 """
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,15 +20,18 @@ if TYPE_CHECKING:
 
 command = Command(__doc__, inputs="Name at least one file or folder.", needs_jax=False)
 command.text("out", "Name a folder for the tables and the figures.", required=True)
-command.text("textgrids", "A folder of TextGrids named as the recordings are. Default: beside the inputs.")
-command.text("tier", "The TextGrid tier to read. Default: the only one.", "")
+command.text(
+    "textgrids",
+    "A folder of TextGrids named as the recordings are. Default: beside the inputs or their recordings.",
+)
+command.text("tier", "The TextGrid tier to read. Default: the only one, or that of phones.", "")
 command.text("landmarks", "Whose speed and timing to measure.", "tongueRoot2,tongueDorsum1,tongueTip1")
 command.text("model", "For recordings: a finished run. Default: the shipped tracer.")
 command.count("times", "Contours in each interval: 1 is its midpoint.", 1, 1, 1000)
 command.number("min_confidence", "A point below this is unsure.", 0.5, 0, 1)
 command.switch("partial", "Measures a contour between its sure points, whatever its ends.")
 command.number("smooth_ms", "Smooths landmarks over this many ms for speed and timing.", 30, 0, 1000)
-inputs.add_flags(command, [*inputs.SETTINGS, "spline"])
+inputs.add_flags(command, [*inputs.SETTINGS, "spline", "y_axis"])
 
 
 def _options() -> "Options":
@@ -42,50 +46,43 @@ def _options() -> "Options":
     return Options(given.min_confidence, given.partial, landmarks, given.smooth_ms, given.times, given.tier)
 
 
-def _trace(recordings: list["Source"], out: "OutputFolder", batch: "Batch") -> list["Source"]:
-    """The table that tracing wrote, if any."""
+def _trace(
+    recordings: list["Source"], out: "OutputFolder", batch: "Batch", check: Callable[[], None]
+) -> list["Source"]:
+    """The table that tracing wrote, if any. Its settings are applied, so it is given none."""
     command.set_up_jax()
+    from ultrajax.io.results import CONTOURS, renewing
     from ultrajax.io.source import Source
     from ultrajax.tasks.contours import study, tracing
     from ultrajax.training.stored import load_model
 
-    study.Study(tracing.Follower(load_model(command.flags.model)), out, study.Options(), batch).run(
-        recordings
-    )
+    follow = tracing.Follower(load_model(command.flags.model))
+    with renewing(out, CONTOURS._replace(derived=()), "measure", command.inputs, tell):
+        study.Study(follow, out, study.Options(), batch).run(recordings, check)
     traced, batch.done = batch.done, 0
-    return [Source(out.path / "contours.csv", "")] * bool(traced)
+    return [Source(out.path / "contours.csv", "")] if traced else []
 
 
 @command.main
 def main() -> int:
     from ultrajax.io.output import OutputFolder
-    from ultrajax.io.results import CONTOURS, MEASURES, renewing
-    from ultrajax.io.sources import with_settings
-    from ultrajax.io.traces.files import Reader
+    from ultrajax.io.results import MEASURES, renewing
     from ultrajax.tasks.batch import Batch
     from ultrajax.tasks.measure.inputs import Inputs
     from ultrajax.tasks.measure.study import Study
 
-    options, settings, table, batch = (
-        _options(),
-        inputs.flagged(command),
-        command.path("recordings"),
-        Batch(tell),
-    )
-    found = Inputs.find(command.inputs, command.path("textgrids"))
-    recordings = with_settings(found.recordings, settings, table)
-    untraced = [recording for recording in recordings if not found.is_traced(recording)]
+    options, given, batch = _options(), inputs.given(command), Batch(tell)
+    found = Inputs.find(command.inputs, command.path("textgrids"), given)
+    untraced = [recording for recording in found.recordings if not found.is_traced(recording)]
+    if command.flags.model and not untraced:
+        raise InputError("--model is for recordings, and every input is traced already. Give it to trace.")
     with OutputFolder(Path(command.flags.out)).claim(MEASURES.tables) as out:
-        traced = []
-        if untraced:
-            with renewing(out, CONTOURS._replace(derived=()), "measure", command.inputs, tell):
-                traced = _trace(untraced, out, batch)
-        study, reader = (
-            Study(out, options, batch, found.find_grid),
-            Reader(settings, table, traced, with_landmarks=False),
-        )
+        # What no recording takes may be for a file of contours, and those are read afterwards.
+        early_check = (lambda: None) if found.traces else given.check
+        traced = _trace(untraced, out, batch, early_check) if untraced else []
+        study = Study(out, options, batch, found)
         with renewing(out, MEASURES, "measure", command.inputs, tell):
-            study.run(found.traces + traced, reader, [source for source in recordings if source.is_raw])
+            study.run(found.traces + traced, given.check)
     if batch.done:
         print(f"Measured {batch.done} recording(s), with {study.intervals} labelled interval(s).")
         print(f"Tables: {', '.join(str(out.path / name) for name in MEASURES.tables)}")

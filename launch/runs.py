@@ -29,7 +29,7 @@ def add_data_flags(command: Command, required: bool = True) -> None:
     command.text(
         "recordings", "A CSV with a column 'recording', and any of speaker, tip, crop, fps or mm_per_px."
     )
-    command.text("tier", "For gestures: the TextGrid tier to read. Default: the only one.")
+    command.text("tier", "For gestures: the TextGrid tier to read. Default: the only one, or that of phones.")
     command.text("classes", "For gestures: the classes, such as p,t,k. Default: every label.")
     command.text("class_map", "For gestures: labels to rename or merge, such as 5:l,d:t.")
 
@@ -129,6 +129,8 @@ def _describe_labels(facts: Any, labelling: configs.Labelling) -> None:
     print("Frames by class:", ", ".join(f"{name} {count}" for name, count in sorted(facts["frames"].items())))
     if labelling.frames == "peak" and facts["from_intervals"]:
         print(f"{facts['from_intervals']} peak(s) are the middles of intervals, and were not marked by hand.")
+    for note, name in facts["notes"].items():
+        tell(f"{name}, and any like it: {note}.")
     if facts["missed"]:
         tell(f"{facts['missed']} label(s) lie more than a frame period from any frame, and have none.")
 

@@ -26,11 +26,13 @@ def main() -> int:
     from ultrajax.configs import TracerConfig
     from ultrajax.io.output import OutputFolder
     from ultrajax.io.results import CONTOURS, renewing
+    from ultrajax.io.sources import find_sources
     from ultrajax.tasks.batch import Batch
     from ultrajax.tasks.contours import study, to_label, tracing
     from ultrajax.training.stored import load_model
 
-    given, sources, batch = command.flags, inputs.find(command), Batch(tell)
+    given, settings, batch = command.flags, inputs.given(command), Batch(tell)
+    sources = find_sources(command.inputs, settings)
     model, picker = load_model(given.model), to_label.Picker(given.to_label) if given.to_label else None
     follow, options = (
         tracing.Follower(model),
@@ -43,7 +45,7 @@ def main() -> int:
     with OutputFolder(Path(given.out)).claim(CONTOURS.tables) as out:
         job = study.Study(follow, out, options, batch, picker=picker)
         with renewing(out, CONTOURS, "trace", command.inputs, tell):
-            job.run(sources)
+            job.run(sources, settings.check)
         picked = picker.write(out, batch) if picker else 0
     if batch.done:
         print(f"Traced {batch.done} of {len(sources)} recording(s); {job.reused} had been traced before.")

@@ -64,8 +64,9 @@ def test_a_users_own_tables(tmp_path, cache_dir):
     [
         ("07F,8", "may be upx/07F or uxtd/07F"),
         ("upx/07F,8\nupx/07F,9", "a second age"),
-        ("upx/07F,130", "in years"),
-        ("upx/07F,8;6", "not a number"),
+        ("upx/07F,20\nuxtd/07F,130", "in years"),
+        ("upx/07F,8;16", "not a number"),
+        ("upx/07F,96", "months or in years"),
     ],
 )
 def test_an_ambiguous_age_is_refused(tmp_path, rows, fault):
@@ -79,3 +80,18 @@ def test_the_published_ages(shared):
     speakers = [f"uxtd/{number:02}{sex}" for number in range(1, 60) for sex in "FM"]
     found = list(ages.read_ages([table], speakers).values())
     assert (len(found), round(np.mean(found), 4)) == (58, 9.3641)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "age\nA,6;06",
+        "age\nA,6y 6m",
+        "Age (months)\nA,78",
+        "age_years,age_months\nA,6,6",
+        "age in years\nA,6.5",
+    ],
+)
+def test_ages_as_clinicians_write_them(table, tmp_path):
+    (tmp_path / "ages.csv").write_text(f"speaker_id,{table}\n")
+    assert ages.read_ages([tmp_path / "ages.csv"], ["A"]) == {"A": 6.5}

@@ -28,7 +28,7 @@ def test_what_praat_saves(from_praat, encoding):
     assert read_marks(from_praat, "peaks") == [Mark(0.4, 0.4, "ɹ")]
 
 
-@pytest.mark.parametrize("tier", ["", "words"])
+@pytest.mark.parametrize("tier", ["words"])
 def test_an_unclear_tier_lists_those_there_are(from_praat, tier):
     with pytest.raises(InputError, match="one of: phones, peaks"):
         read_marks(from_praat, tier)
@@ -64,3 +64,33 @@ def test_real_files(shared):
     assert Mark(2.11282836735, 2.18422836735, "n") in read_marks(
         shared / "samples/aaa/File009.TextGrid", "segment"
     )
+
+
+def grid_with(tmp_path, *tiers):
+    """Each tier's one label is its number."""
+    rows = ['File type = "ooTextFile"', 'Object class = "TextGrid"', 0, 1, "<exists>", len(tiers)]
+    for number, tier in enumerate(tiers):
+        rows += ['"IntervalTier"', f'"{tier}"', 0, 1, 1, 0, 1, f'"é{number}"']
+    (tmp_path / "a.TextGrid").write_text("\n".join(map(str, rows)), "latin-1")
+    return tmp_path / "a.TextGrid"
+
+
+@pytest.mark.parametrize("wanted", ["", "phones"])
+@pytest.mark.parametrize("name", ["phones", "Phones", "S1 - phones"])
+def test_the_phones_are_taken_under_their_usual_names(name, wanted, tmp_path):
+    told = []
+    assert read_marks(grid_with(tmp_path, "words", name), wanted, told.append) == [Mark(0, 1, "é1")]
+    assert len(told) == (0 if wanted else 1)
+
+
+@pytest.mark.parametrize(
+    ("tiers", "wanted", "message"),
+    [
+        (("phones", "phones"), "phones", "2 tiers named 'phones'. Rename"),
+        (("S1 - phones", "S2 - phones"), "phones", "one of: S1 - phones, S2 - phones"),
+        (("words", "notes"), "", "one of: words, notes"),
+    ],
+)
+def test_tiers_that_fit_alike_are_refused(tiers, wanted, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        read_marks(grid_with(tmp_path, *tiers), wanted)

@@ -1,24 +1,27 @@
 """Damaged files give a result or one clear error. Set ULTRAJAX_FUZZ to try more than a few of each."""
 
 import contextlib
+import dataclasses
 import os
 import random
 import re
+import types
 
 import numpy as np
 import pytest
 import scipy.io
 
-from ultrajax import InputError
+from ultrajax import InputError, read_recording
 from ultrajax.datasets import phantom
-from ultrajax.io import ages, annotations, sheets, ult
+from ultrajax.io import ages, annotations, sheets
 from ultrajax.io.contours import CONTOUR_COLUMNS, Contours
+from ultrajax.io.given import Given
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.settings import Settings, read_settings
 from ultrajax.io.traces import deeplabcut
-from ultrajax.io.traces.files import Reader, find_traces
 from ultrajax.tasks.batch import Batch
 from ultrajax.tasks.measure import frames, study
+from ultrajax.tasks.measure.inputs import Inputs
 
 ROUNDS = int(os.environ.get("ULTRAJAX_FUZZ", 40))
 SCRAPS = [
@@ -62,7 +65,7 @@ def folder(tmp_path_factory):
     deeplabcut.write_contours(folder / "dlc.csv", contours)
     np.savetxt(folder / "a.con", np.hstack(points), "%g", "\t")
     np.savetxt(folder / "a.traced.txt", np.c_[1:12, points[0]], "%g", "\t")
-    scipy.io.savemat(folder / "a.mat", {"a": {"XY": curve, "FRAME": 1, "TIME": 0.1}}, do_compression=True)
+    scipy.io.savemat(folder / "a.mat", {"a": {"XY": curve, "FRAME": 1, "TIME": 0.1}})
     (folder / "bare.tsv").write_text(
         ("A\t0.1\t1/2/2016 10:00\t" + "\t".join(map(str, curve.ravel())) + "\n") * 2
     )
@@ -83,8 +86,10 @@ def folder(tmp_path_factory):
 
 def measure(path, grid):
     options = frames.Options(0.5, True, ("tongueTip1",), 30, 2, "")
-    job = study.Study(OutputFolder(path.parent / "out"), options, Batch(str), lambda *_: grid)
-    job.run(find_traces([path]), Reader(Settings(tip="right", fps=20, time_offset=0), None), [])
+    inputs = Inputs.find([path], None, Given(Settings(tip="right", fps=20, time_offset=0)))
+    inputs = dataclasses.replace(inputs, grids=types.SimpleNamespace(find=lambda _: grid))
+    job = study.Study(OutputFolder(path.parent / "out"), options, Batch(str), inputs)
+    job.run(inputs.traces, lambda: None)
     if job.batch.faults:
         raise InputError(job.batch.faults[0])
 
@@ -98,7 +103,7 @@ READERS = {
     "a.lab": annotations.read_marks,
     "ages.csv": lambda path: ages.read_ages([path], "AB"),
     "settings.csv": read_settings,
-    "001A.param": lambda path: list(ult.read_ult(path.with_suffix(".ult"))),
+    "001A.param": lambda path: list(read_recording(path.with_suffix(".ult"))),
 }
 
 

@@ -40,7 +40,7 @@ def test_two_commands_cannot_share_a_folder(tmp_path):
 
 
 def test_text_stays_text(tmp_path):
-    labels = ["=1+1", "@", "@U", "-", "-3", 'ʃ,"a"']
+    labels = ["=1+1", "@", "@U", "@:", "@SUM(A1)", "-", "-3", 'ʃ,"a"']
     sheets.write_records(tmp_path / "t.csv", [{"label": label, "x": np.nan} for label in labels])
     rows = list(csv.reader((tmp_path / "t.csv").read_text(encoding="utf-8-sig").splitlines()))
-    assert rows[1:] == [[label, ""] for label in ["'=1+1", "@", "'@U", "-", "-3", 'ʃ,"a"']]
+    assert rows[1:] == [[label, ""] for label in ["'=1+1", "@", "@U", "@:", "'@SUM(A1)", "-", "-3", 'ʃ,"a"']]

@@ -1,8 +1,10 @@
 import numpy as np
+import pandas
 import pytest
 from PIL import Image
 
 from ultrajax import InputError, read_recording
+from ultrajax.io.given import Given
 from ultrajax.io.settings import Settings
 from ultrajax.io.sources import find_sources
 
@@ -53,7 +55,7 @@ def test_colliding_names_keep_enough_folders(tmp_path):
 def test_a_table_as_people_save_it(table, tmp_path):
     touch(tmp_path, "a.avi")
     (tmp_path / "table.csv").write_text(table, encoding="utf-8")
-    [source] = find_sources([tmp_path], Settings(tip="right", fps=60), tmp_path / "table.csv")
+    [source] = find_sources([tmp_path], Given(Settings(tip="right", fps=60), tmp_path / "table.csv"))
     assert source.settings == Settings(
         tip="left", crop=(1, 2, 30, 40), mm_per_px=0.5, fps=60, carried={"Group": "x"}
     )
@@ -73,16 +75,55 @@ def test_an_unclear_table_is_refused(table, message, tmp_path):
     touch(tmp_path, "a.avi")
     (tmp_path / "table.csv").write_text(table)
     with pytest.raises(InputError, match=message):
-        find_sources([tmp_path], table=tmp_path / "table.csv")
+        find_sources([tmp_path], Given(table=tmp_path / "table.csv"))
 
 
 def test_stills_in_natural_order_with_a_gap_and_a_damaged_one(tmp_path):
-    for number in (8, 9, 12):
+    for number in (8, 9, 12, 13):
         Image.new("L", (20, 10), number).save(tmp_path / f"img{number}.png")
-    Image.fromarray(np.full((10, 20), 13 * 257, np.uint16)).save(tmp_path / "img13.png")
     (tmp_path / "img10.png").write_bytes(b"broken")
     recording = read_recording(tmp_path, fps=10)
     assert [None if frame is None else frame[0, 0] for frame in recording] == [8, 9, None, 12, 13]
     np.testing.assert_allclose(recording.times, [0, 0.1, 0.2, 0.4, 0.5])
     assert "1 gap" in recording.notes[0]
     assert np.isnan(read_recording(tmp_path).times).all()
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8", "xlsx"])
+def test_a_table_from_excel(encoding, tmp_path):
+    touch(tmp_path, "001.avi")
+    rows = [["Recording", "Speaker", "mm/px", "time offset (s)"], [1, "Zoë", 0.5, 0.25]]
+    table = tmp_path / ("table.xlsx" if encoding == "xlsx" else "table.csv")
+    if encoding == "xlsx":
+        pandas.DataFrame(rows).to_excel(table, header=False, index=False)
+    else:
+        table.write_text("".join(";".join(map(str, row)) + "\r\n" for row in rows), encoding)
+    [source] = find_sources([tmp_path], Given(table=table))
+    assert source.settings == Settings(speaker="Zoë", mm_per_px=0.5, time_offset=0.25)
+
+
+def test_a_number_that_fits_two_recordings_is_refused(tmp_path):
+    touch(tmp_path, "01.avi", "001.avi")
+    (tmp_path / "table.csv").write_text("recording,tip\n1,left")
+    with pytest.raises(InputError, match="fits both"):
+        find_sources([tmp_path], Given(table=tmp_path / "table.csv"))
+
+
+@pytest.mark.parametrize(
+    ("heading", "expected"),
+    [
+        ("Scale (mm/px)", Settings(mm_per_px=4)),
+        ("px/mm", Settings(mm_per_px=0.25)),
+        ("time offset (ms)", Settings(time_offset=0.004)),
+        ("Frame rate [Hz]", Settings(fps=4)),
+        ("speaker age", Settings(carried={"speaker age": "4"})),
+    ],
+)
+def test_headings_with_units(heading, expected):
+    assert Settings.parse({heading: "4"}, "") == expected
+
+
+@pytest.mark.parametrize("heading", ["time_ofset", "time offset (frames)", "mm_per_pix"])
+def test_a_heading_that_is_nearly_a_setting_is_no_note(heading):
+    with pytest.raises(InputError, match="is like the setting"):
+        Settings.parse({heading: "4"}, "")

@@ -6,13 +6,18 @@ import numpy as np
 import pytest
 
 from ultrajax import InputError
+from ultrajax.io.given import Given
 from ultrajax.io.settings import Settings
-from ultrajax.io.traces.files import Reader, find_traces
+from ultrajax.io.traces.files import find_traces
+from ultrajax.io.traces.reader import Reader
 
 
 def read(path, **settings):
-    reader = Reader(Settings(**settings), None)
-    return [contours for source in find_traces([path]) for contours in reader.read(source)]
+    reader, sources = Reader(), find_traces([path], Given(Settings(**settings)))
+    found = [contours for source in sources for contours in reader.read(source)]
+    for fault in (each for each in found if isinstance(each, InputError)):
+        raise fault
+    return found
 
 
 def assert_ends(points, first, last):
@@ -48,7 +53,7 @@ def test_aaa_with_several_splines(shared):
     assert (len(found), sum(len(each.frames) for each in found), found[0].times[0]) == (12, 521, 0.6705)
     assert_ends(found[0].to_mm(found[0].points[0]), (43.6866, 32.9115), (101.7845, 65.4124))
     assert_ends(found[0].to_mm(found[0].landmarks[0]), (44.8633, 21.3595), (86.2987, 31.2609))
-    with pytest.raises(InputError, match=r"dlc_tongue, dlc_hyoidmandible.*--spline"):
+    with pytest.raises(InputError, match=r"dlc_hyoidmandible.*dlc_tongue.*--spline"):
         read(shared / "samples/aaa_splines/it01-dlc.tsv", spline="palate")
 
 
@@ -131,3 +136,61 @@ def test_columns_that_are_no_curves_are_refused(tmp_path):
     (tmp_path / "shapes.csv").write_text("\n".join(rows))
     with pytest.raises(InputError, match="decimal mark"):
         read(tmp_path / "shapes.csv")
+
+
+def lines_of(path):
+    return path.read_text().splitlines()
+
+
+def test_an_export_by_annotation_is_put_in_order(shared, tmp_path):
+    header, *rows = lines_of(original := shared / "samples/aaa_splines/it01-dlc.tsv")
+    scattered = rows[::2] + rows[1::2][::-1] + rows[:1]
+    (tmp_path / original.name).write_text("\n".join([header, *scattered]))
+    found = sorted(read(tmp_path), key=lambda contours: contours.recording)
+    for ours, theirs in zip(found, read(original), strict=True):
+        np.testing.assert_array_equal(ours.points[~ours.repeats], theirs.points)
+    assert sum(contours.repeats.sum() for contours in found) == 1
+
+
+def test_contours_that_differ_at_one_time_are_no_repeats(shared):
+    found = read(shared / "samples/aaa_splines/it05-zero-times.tsv")
+    assert [len(contours.frames) for contours in found] == [7, 7, 6]
+    assert not any(contours.repeats.any() or np.isfinite(contours.times).any() for contours in found)
+
+
+def test_aaa_columns_in_any_order(shared, tmp_path):
+    original = shared / "samples/aaa_splines/it01-dlc.tsv"
+    table = np.array([line.split("\t")[:36] for line in lines_of(original)])
+    np.savetxt(tmp_path / "a.tsv", np.random.default_rng(0).permutation(table.T).T, "%s", "\t")
+    for ours, theirs in zip(read(tmp_path), read(original), strict=True):
+        np.testing.assert_array_equal(ours.points, theirs.points)
+        np.testing.assert_array_equal(ours.landmarks, theirs.landmarks)
+
+
+@pytest.mark.parametrize("title", ["Spline export", 'Angle and R mm of spline "Tongue"', "Session 2, 3 May"])
+def test_a_polar_export_with_a_title(title, shared, tmp_path):
+    original = shared / "samples/aaa_splines/File003_splines.csv"
+    (tmp_path / "a.csv").write_text(f"{title}\n\n{original.read_text()}")
+    np.testing.assert_array_equal(read(tmp_path)[0].points, read(original)[0].points)
+
+
+def test_a_stray_line_is_no_frame(shared, tmp_path):
+    lines = lines_of(shared / "samples/deeplabcut/machinelabels.csv")
+    (tmp_path / "a.csv").write_text("\n".join([*lines, "Checked on Monday"]))
+    assert len(read(tmp_path)[0].frames) == 20
+    (tmp_path / "a.csv").write_text("\n".join([*lines, "Mean" + ",1" * 42]))
+    with pytest.raises(InputError, match="line 24: 'Mean' names no frame"):
+        read(tmp_path)
+
+
+def test_which_way_y_runs_in_a_shape_csv(tmp_path):
+    x = np.linspace(-30, 30, 20)
+    arch = np.c_[x, 60 - x**2 / 40]  # With y up.
+    for name, points in {"up": arch, "down": arch * (1, -1), "flat": np.c_[x, x / 5]}.items():
+        np.savetxt(tmp_path / f"{name}.csv", points, delimiter=",")
+    down, flat, up = read(tmp_path, tip="right")
+    np.testing.assert_allclose(up.upright(up.points[0]), arch)
+    np.testing.assert_allclose(down.upright(down.points[0]), arch)
+    assert flat.tip is None and "--y_axis" in flat.notes[0]
+    [flat] = read(tmp_path / "flat.csv", tip="right", y_axis="up")
+    np.testing.assert_allclose(flat.upright(flat.points[0]), np.c_[x, x / 5])

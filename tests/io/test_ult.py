@@ -42,7 +42,7 @@ def test_the_placeholder_scale_gives_no_millimetres(tmp_path):
     [
         ("=256", "=255", "not whole frames"),
         ("=256", "=99999999", "PixPerVector"),
-        ("Kind=0", "Kind=1", "fan probe"),
+        ("Kind=0", "Kind=2", "fan probe"),
         ("FramesPerSec=100.0", "", "FramesPerSec"),
         ("0.038", "wide", "not a number"),
     ],
@@ -58,3 +58,9 @@ def test_a_real_export(shared):
     assert (frames.shape, frames.sum()) == ((250, 63, 256), 162466245)
     assert frames[100, 31, 100:104].tolist() == [26, 25, 34, 49]
     assert raw.times[-1] == pytest.approx(3.04816, abs=1e-5)
+
+
+def test_a_real_export_of_the_micro_scanner(shared):
+    raw = read_scanlines(shared / "samples/micro/sample_01.ult")
+    assert np.sum(list(raw.read(np.arange(3))), dtype=int) == 6739814
+    assert read_recording(raw.path).audio.name == "sample_01_Track0.wav"

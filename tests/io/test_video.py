@@ -1,3 +1,7 @@
+import runpy
+from fractions import Fraction
+from pathlib import Path
+
 import av
 import numpy as np
 import pytest
@@ -76,3 +80,93 @@ def test_frame_numbers_are_those_of_the_published_stills(shared):
     for still in sorted((shared / "traced/train/Ultrax_TD_002").glob("*.png"))[5::6]:
         frames = recording.read(int(still.stem[3:]) + np.arange(-2, 3)).astype(int)
         assert np.abs(frames - Image.open(still).convert("L")).mean((1, 2)).argmin() == 2
+
+
+def test_a_silent_video_starts_with_the_sound_beside_it(write_video, tmp_path):
+    path = write_video(tmp_path / "clip.mkv", NUMBERED[:3], [500, 520, 540])
+    assert not read_recording(path).on_audio_clock
+    (tmp_path / "CLIP.Wav").touch()
+    recording = read_recording(path)
+    np.testing.assert_allclose(recording.times, [0, 0.02, 0.04])
+    assert recording.on_audio_clock
+
+
+@pytest.mark.parametrize(
+    ("suffix", "options"),
+    [("mpg", {"codec": "mpeg2video", "bf": "2", "qmax": "1", "qmin": "1", "mbd": "0"}), ("ts", REORDERED)],
+)
+def test_joined_mpeg_files_keep_every_frame(suffix, options, write_video, tmp_path):
+    halves = [write_video(tmp_path / f"{n}.{suffix}", NUMBERED[n : n + 40], **options) for n in (0, 40)]
+    (joined := tmp_path / f"joined.{suffix}").write_bytes(b"".join(half.read_bytes() for half in halves))
+    recording = read_recording(joined)
+    assert numbers(recording) == list(range(80))
+    np.testing.assert_allclose(recording.times, np.arange(80) / 50, atol=1e-6)
+
+
+def test_raw_mjpeg_has_no_times_until_given_a_rate(write_video, tmp_path):
+    path = write_video(tmp_path / "clip.mjpeg", NUMBERED[:6], codec="mjpeg")
+    assert np.isnan(read_recording(path).times).all()
+    np.testing.assert_allclose(read_recording(path, fps=60).times, np.arange(6) / 60)
+
+
+@pytest.mark.parametrize("whole", [(), (0, 2, 3, 20)], ids=["fields", "mixed"])
+def test_field_coded_h264_gives_each_field_once(whole, tmp_path):
+    write = runpy.run_path(str(Path(__file__).with_name("field_coded.py")))["write"]
+    recording = read_recording(write(tmp_path / "clip.h264", woven(NUMBERED, first=0), whole))
+    assert numbers(recording) == list(range(80))
+    assert numbers(recording.read([79, 41])) == [79, 41]
+    np.testing.assert_allclose(recording.times, np.arange(80) / 50, atol=1e-6)
+
+
+def woven(fields, first):
+    frames = np.array(fields[::2])
+    frames[:, 1 - first :: 2] = np.array(fields[1::2])[:, 1 - first :: 2]
+    return frames
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_woven_fields_are_found_by_their_movement(first, write_video, tmp_path):
+    recording = read_recording(write_video(tmp_path / "clip.avi", woven(NUMBERED, first), rate=25))
+    assert numbers(recording) == list(range(80))
+    np.testing.assert_allclose(recording.times, np.arange(80) / 50, atol=1e-6)
+
+
+def test_whole_frames_that_claim_to_be_interlaced_stay_whole(write_video, tmp_path):
+    path = write_video(tmp_path / "clip.mp4", NUMBERED, rate=25, codec="libx264", qp="1", flags="+ildct")
+    assert numbers(read_recording(path)) == list(range(80))
+
+
+def test_real_fields_are_told_from_real_frames(shared, write_video, tmp_path):
+    scans = read_recording(shared / "video/Ultrax_TD_001.avi").read(np.arange(200, 320, 2))
+    assert len(read_recording(write_video(tmp_path / "whole.avi", scans, rate=30))) == 60
+    fields = read_recording(write_video(tmp_path / "woven.avi", woven(scans, first=1), rate=30))
+    np.testing.assert_array_equal(fields.read([21])[0, ::2], scans[21, ::2])
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_frames_are_as_a_player_shows_them(turns, mirrored, tmp_path):
+    stored = np.zeros((32, 40), np.uint8)
+    stored[:8, :20] = 255
+    with av.open(tmp_path / "clip.mp4", "w") as container:
+        stream = container.add_stream("libx264", 50, {"qp": "1"})
+        stream.codec_context.height, stream.codec_context.width = stored.shape
+        stream.codec_context.sample_aspect_ratio = Fraction(6, 5)
+        stream.set_display_rotation(90 * turns, hflip=mirrored)
+        container.mux([*stream.encode(av.VideoFrame.from_ndarray(stored, "gray")), *stream.encode()])
+    shown = np.zeros((32, 48), bool)
+    shown[:8, :24] = True
+    shown = np.rot90(shown, turns)
+    [frame] = read_recording(tmp_path / "clip.mp4")
+    np.testing.assert_array_equal(frame > 127, shown[:, ::-1] if mirrored else shown)
+
+
+def test_a_palette_holds_after_a_jump(tmp_path):
+    palette = np.uint8(np.c_[np.full(256, 255), *[np.arange(256)[::-1]] * 3])
+    with av.open(tmp_path / "clip.avi", "w") as container:
+        stream = container.add_stream("rawvideo", 50)
+        stream.codec_context.height, stream.codec_context.width = NUMBERED[0].shape
+        stream.codec_context.pix_fmt = "pal8"
+        for frame in NUMBERED:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray((255 - frame, palette), "pal8")))
+    assert numbers(read_recording(tmp_path / "clip.avi").read([70, 71])) == [70, 71]

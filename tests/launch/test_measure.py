@@ -9,7 +9,7 @@ import scipy.io
 from ultrajax.io import sheets
 from ultrajax.io.annotations import Mark, write_textgrid
 from ultrajax.io.contours import CONTOUR_COLUMNS, TONGUE_PARTS, Contours
-from ultrajax.io.traces import own_table
+from ultrajax.io.traces import own_rows
 
 ANGLES = np.linspace(-0.9, 0.8, 11)
 RADII = 60 + 5 * np.sin(4 * ANGLES)
@@ -171,7 +171,7 @@ def test_counted_frames_need_an_offset_to_meet_a_textgrid(run_command, every_for
 
 
 def test_our_table_as_a_spreadsheet_saves_it(run_command, refusal, study, tmp_path, monkeypatch):
-    monkeypatch.setattr(own_table, "_ROWS_AT_ONCE", 700)
+    monkeypatch.setattr(own_rows, "_ROWS_AT_ONCE", 700)
     write_table(study / "contours.csv", rising("=1+1"), rising("ʃ/007"))
     assert run_command("measure", study, f"--out={tmp_path / 'clean'}") == 0
     assert set(read(tmp_path / "clean/measures.csv").recording) == {"'=1+1", "ʃ/007"}

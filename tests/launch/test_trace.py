@@ -90,16 +90,16 @@ def test_a_stretch_of_a_raw_file_in_millimetres(raw):
     assert table.y_mm[5].between(35, 75).all()  # The phantom's surface lies that far above the apex.
 
 
-def test_a_folder_pools_its_evidence_and_lists_who_disagrees(frames, write_video, run_command, tmp_path):
+def test_a_recording_unlike_its_folder_is_listed(frames, write_video, run_command, tmp_path):
     left = frames[..., ::-1]
-    for name, clip in {"a": left[:8], "a2": left[:8], "b": left[8:16], "c": frames[16:]}.items():
+    for name, clip in {"a": left[:8], "a2": left[:8], "c": frames[16:]}.items():
         write_video(tmp_path / f"{name}.mkv", clip)
     write_video(tmp_path / "blank.mkv", 0 * frames[:3])
     assert run_command("trace", tmp_path, f"--out={tmp_path}/out") == 0
     table = pd.read_csv(tmp_path / "out/recordings.csv").set_index("recording")
-    assert table.status.to_dict() == {"blank": "no tongue", "c": "check", "a": "ok", "a2": "ok", "b": "ok"}
+    assert table.status.to_dict() == {"blank": "no tongue", "c": "check", "a": "ok", "a2": "ok"}
     assert table.index[0] == "blank"
-    assert table.tip[["a", "b", "blank"]].tolist() == ["left"] * 3
+    assert table.tip[["a", "c"]].tolist() == ["left", "right"]
 
 
 def test_flags_override_and_a_wrong_tip_is_questioned(raw, run_command, tmp_path, capsys):

@@ -12,6 +12,7 @@ import jax
 import numpy as np
 import pytest
 
+from ultrajax.datasets import phantom
 from ultrajax.training.stored import load_model
 
 STAGES = ("first", "upper", "trbm", "fit_hidden")
@@ -177,3 +178,26 @@ def test_reproduce_contours_takes_up_a_finished_run(run, run_command, traced_pha
     together, alone = (read_table(folder / "scores.csv") for folder in (tmp_path, run))
     assert together == [alone[0] | {"method": "tdbn_contours"}, *alone[1:]]
     assert (tmp_path / "fig3.png").exists()
+
+
+def test_training_frames_are_known_under_any_name(run, run_command, traced_phantom, tmp_path, capsys):
+    for number, folder in enumerate(sorted(traced_phantom.glob("speaker*"))):
+        shutil.copytree(folder, tmp_path / "data" / f"P{number}")
+    assert run_command("evaluate", f"--model={run}", f"--data={tmp_path}/data") == 0
+    assert (
+        "60 of its 72 frames were trained on, so the scores are optimistic; 5 of" in capsys.readouterr().out
+    )
+
+
+def test_a_model_inherits_its_parents_training_data(run, run_command, traced_phantom, tmp_path, capsys):
+    phantom.write_traced_frames(tmp_path / "other", speakers=2, frames=4, seed=1)
+    arguments = f"--data={tmp_path}/other", f"--workdir={tmp_path}/child", f"--init={run}", "--epochs=0"
+    assert run_command("train", *SMALL, *arguments) == 0
+    assert run_command("evaluate", f"--model={tmp_path}/child", f"--data={traced_phantom}") == 0
+    assert "60 of its 72 frames were trained on" in capsys.readouterr().out
+
+
+def test_the_shipped_tracer_knows_its_training_frames(shared, run_command, tmp_path, capsys):
+    shutil.copytree(shared / "traced/train/Ultrax_TD_002", tmp_path / "data/renamed")
+    assert run_command("evaluate", "--model=pretrained", f"--data={tmp_path}/data") == 0
+    assert "so the scores are optimistic" in capsys.readouterr().out

@@ -7,7 +7,16 @@ from ultrajax.tasks.splits import Corpus
 
 def corpus(speakers, recordings, labels):
     columns = (np.array(list(text)) for text in (speakers, recordings))
-    return Corpus({}, *columns, np.full(len(speakers), "train"), np.array(list(labels)), "", {}, {})
+    return Corpus(
+        {},
+        *columns,
+        np.full(len(speakers), "train"),
+        np.array(list(labels)),
+        np.array(list(recordings)),
+        "",
+        {},
+        {},
+    )
 
 
 @pytest.mark.parametrize("seed", range(8))

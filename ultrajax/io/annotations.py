@@ -1,17 +1,17 @@
 """Labels in time: Praat's TextGrids and HTK's .lab files."""
 
-import json
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from praatio import textgrid
 
 from ultrajax.errors import InputError
-from ultrajax.io.recording import beside
-from ultrajax.io.tables import LARGEST, check_size, read_text
+from ultrajax.io.tables import LARGEST
+from ultrajax.io.text import read_text
+from ultrajax.io.tiers import choose_tier
 
 # A quoted string, or a number that stands alone: Praat ignores all else, in both its text forms.
 _TOKEN = re.compile(r'"((?:[^"]|"")*)"|(?<!\S)([-+]?\d[\d.]*(?:[eE][-+]?\d+)?)(?!\S)|![^\n]*')
@@ -27,29 +27,27 @@ class Mark(NamedTuple):
     label: str
 
 
-def grid_beside(path: Path) -> Path | None:
-    """A folder's whole name is its stem."""
-    return beside(Path(f"{path}.folder") if path.is_dir() else path, ".TextGrid")
+def read_marks(path: Path, tier: str = "", tell: Callable[[str], None] | None = None) -> list[Mark]:
+    """The labels of one tier, without the empty ones.
 
-
-def read_marks(path: Path, tier: str = "") -> list[Mark]:
-    """The labels of one tier, without the empty ones. A file with several tiers needs `tier`."""
+    Args:
+        path: A TextGrid or a `.lab` file.
+        tier: As `choose_tier` takes it.
+        tell: Is told if one of several tiers was taken unasked.
+    """
     if path.suffix.lower() == ".lab":
         return _read_lab(path)
     tiers = _read_tiers(path)
-    chosen = [marks for name, marks in tiers if not tier or name == tier]
-    if len(chosen) != 1:
-        fault = f"has {len(chosen) or 'no'} tiers" + f" named '{tier}'" * bool(tier)
-        raise InputError(f"{path} {fault}. Give --tier one of: {', '.join(name for name, _ in tiers)}.")
-    return [mark for mark in chosen[0] if mark.label]
+    name, marks = tiers[choose_tier(path, [name for name, _ in tiers], tier)]
+    if tell and len(tiers) > 1 and not tier:
+        tell(f"of the TextGrid's tiers, '{name}' was taken; --tier picks another")
+    return [mark for mark in marks if mark.label]
 
 
 def _read_tiers(path: Path) -> list[tuple[str, list[Mark]]]:
     """praatio's reader refuses overlaps and times such as 1e-07, and drops a last line with no line end."""
-    check_size(path)
-    data = path.read_bytes()
+    tokens = _tokens(read_text(path))
     try:
-        tokens = _tokens(data.decode(json.detect_encoding(data)))  # UTF-8 or UTF-16, as Praat writes.
         _, kind, _, _, count = (next(tokens) for _ in range(5))
         if kind != "TextGrid":
             raise ValueError(kind)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from ultrajax.io.recording import Side
+from ultrajax.io.settings import Settings, Side
 
 if TYPE_CHECKING:
     import pandas
@@ -20,11 +20,6 @@ OTHER_PARTS = ("hyoid", "mandible", "shortTendon")
 _PLACE = ("x_px", "y_px", "x_mm", "y_mm", "confidence", "repeat")
 CONTOUR_COLUMNS = ("recording", "frame", "time_s", "image", "point", *_PLACE)
 LANDMARK_COLUMNS = ("recording", "frame", "time_s", "image", "landmark", *_PLACE)
-RECORDING_COLUMNS = (
-    *("recording", "source", "speaker", "status", "confidence", "frames", "traced", "repeats", "damaged"),
-    *("mm_per_px", "mm_per_px_from", "apex", "apex_from", "crop", "crop_from", "tip", "tip_from", "notes"),
-    *("session", "clock"),
-)
 MOST_POINTS = 2000  # Of a contour in a file.
 
 _FRAMES_PER_BLOCK = 2000
@@ -58,6 +53,9 @@ class Contours:
     session: str = ""
     carried: Mapping[str, str] = dataclasses.field(default_factory=dict)  # More that tables say of it.
     labels: tuple[str, ...] = ()  # Each frame's annotation in another tool.
+    given: Settings = dataclasses.field(default_factory=Settings)  # Those that have been applied.
+    px_per_sample: float | None = None  # If the recording was raw scanlines.
+    notes: tuple[str, ...] = ()  # What the user should know of how it was read.
 
     @classmethod
     def of(cls, points: Float[np.ndarray, "frame point 2"], **fields: Any) -> "Contours":
@@ -67,20 +65,39 @@ class Contours:
             "recording": "",
             "frames": np.arange(count),
             "times": np.full(count, np.nan),
-            "confidence": np.full(points.shape[:2], np.nan),
+            "confidence": np.broadcast_to(np.nan, points.shape[:2]),
             "landmarks": np.zeros((count, 0, 2)),
             "landmark_confidence": np.zeros((count, 0)),
             "repeats": np.zeros(count, bool),
             "tip": None,
             "on_audio_clock": False,
         }
-        return cls(
-            points=np.where(np.isnan(points).any(-1, keepdims=True), np.nan, points), **unknown | fields
-        )
+        is_missing = np.isnan(points)
+        if (is_missing[..., 0] != is_missing[..., 1]).any():
+            points = np.where(is_missing.any(-1, keepdims=True), np.nan, points)
+        return cls(points=points, **unknown | fields)
+
+    def noting(self, *notes: str) -> "Contours":
+        """With more that the user should know."""
+        return dataclasses.replace(self, notes=(*self.notes, *notes))
+
+    def timed(self, times: Float[np.ndarray, " frame"]) -> "Contours":
+        """With the times that a file gives. The same contour at the same time is a repeat."""
+        tied = np.flatnonzero(np.diff(times) == 0) + 1
+        is_same = np.isclose(self.points[tied], self.points[tied - 1], rtol=0, equal_nan=True).all((1, 2))
+        if len(tied) == len(times) - 1 and not is_same.all():
+            return self.noting("its contours differ and all have one time, so it is taken to have none")
+        repeats = self.repeats.copy()
+        repeats[tied[is_same]] = True
+        return dataclasses.replace(self, times=times, repeats=repeats)
 
     def facing(self, tip: Side) -> "Contours":
         """With each contour's root first, given the side that the tip is on."""
         is_reversed = (rightward(self.points) * (1 if tip == "right" else -1) < 0)[:, None]
+        if is_reversed.all():  # As a rule all run one way, and a long recording is then not copied.
+            return dataclasses.replace(
+                self, points=self.points[:, ::-1], confidence=self.confidence[:, ::-1], tip=tip
+            )
         points = np.where(is_reversed[..., None], self.points[:, ::-1], self.points)
         confidence = np.where(is_reversed, self.confidence[:, ::-1], self.confidence)
         return dataclasses.replace(self, points=points, confidence=confidence, tip=tip)
@@ -138,8 +155,8 @@ class Contours:
 
 def rightward(points: Float[np.ndarray, "frame point 2"]) -> Float[np.ndarray, " frame"]:
     """How far to the right of its first point each contour ends. Missing points are passed over."""
-    x, present, frames = np.nan_to_num(points[..., 0]), ~np.isnan(points[..., 0]), np.arange(len(points))
-    return x[frames, -1 - present[:, ::-1].argmax(1)] - x[frames, present.argmax(1)]
+    x, present, frames = points[..., 0], ~np.isnan(points[..., 0]), np.arange(len(points))
+    return np.nan_to_num(x[frames, -1 - present[:, ::-1].argmax(1)] - x[frames, present.argmax(1)])
 
 
 def tip_side(points: Float[np.ndarray, "frame point 2"]) -> Side:

@@ -1,99 +1,195 @@
 """Ultrasound DICOM. Only pixels, times and the scale are read: the header also describes the patient."""
 
+import dataclasses
+import functools
 import struct
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, cast
 
+import av
 import numpy as np
 import pydicom
-from pydicom import pixels
+from pydicom import encaps, pixels, uid
 
 from ultrajax.errors import InputError
-from ultrajax.io.recording import Frame, Recording, beside
+from ultrajax.io import grey
+from ultrajax.io.companions import sound_beside
+from ultrajax.io.fan import Box, Fan
+from ultrajax.io.recording import Frame, Recording, spread
 
 _MAX_FRAMES = 1_000_000
 _IMAGE_REGION, _CENTIMETRES = 1, 3
-# All that pydicom raises on a damaged file. Its messages may quote the header, so they are not shown.
+# pydicom needs further packages for these, and FFmpeg is here already.
+_FFMPEG_CODECS = {
+    uid.JPEGLossless: "mjpeg",
+    uid.JPEGLosslessSV1: "mjpeg",
+    uid.JPEGLSLossless: "jpegls",
+    uid.JPEGLSNearLossless: "jpegls",
+}
+# All that the libraries raise on a damaged file. Their messages may quote the header, so they are not shown.
 _UNREADABLE = (
-    *(pydicom.errors.InvalidDicomError, pydicom.errors.BytesLengthException, struct.error),
-    *(AttributeError, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError),
+    *(pydicom.errors.InvalidDicomError, pydicom.errors.BytesLengthException, av.FFmpegError),
+    *(AttributeError, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError),
+    *(struct.error, zlib.error),
 )
 
 
-def read_dicom(path: Path) -> Recording:
+class _Region(NamedTuple):
+    """A part of the screen that shows a 2D scan."""
+
+    box: Box
+    mm_across: float  # The size of a pixel, or 0 if it has no unit.
+    mm_down: float
+
+
+def read_dicom(path: Path, crop: Box | None = None) -> Recording:
+    """Of several image regions, the scale is that of the one that `crop`, or else the fan, lies in.
+
+    Raises:
+        InputError: If the file is damaged, or has too many frames.
+    """
     try:
         header = pydicom.dcmread(path, stop_before_pixels=True)
-        shape, count = (int(header.Rows), int(header.Columns)), int(header.get("NumberOfFrames") or 1)
-        times, region = _times(header, min(count, _MAX_FRAMES)), _region(header, shape)
+        stored_shape = int(header.Rows), int(header.Columns)
+        count = int(header.get("NumberOfFrames") or 1)
+        times = _times(header, min(count, _MAX_FRAMES))
+        regions = _regions(header)
+        aspect = _pixel_aspect(header, regions)
     except _UNREADABLE:
         raise InputError(f"{path} is not a DICOM image, or is damaged. Export it again.") from None
     if count > _MAX_FRAMES or len(times) != count:
         raise InputError(f"{path} counts {count} frames, but has times for {len(times)}. Export it again.")
 
+    @functools.cache
+    def levels() -> grey.Levels:
+        return grey.Levels.of(_stored_frames(path, header, spread(count, grey.SAMPLE_FRAMES)))
+
     def read(frames: np.ndarray) -> Iterator[Frame]:
         try:
-            for frame in pixels.iter_pixels(path, indices=frames.tolist()) if len(frames) else ():
-                yield _grey(frame, header)
+            for stored in _stored_frames(path, header, frames):
+                if header.PhotometricInterpretation == "PALETTE COLOR":
+                    colours = pixels.apply_color_lut(stored, header)
+                    frame = grey.Levels(0, np.iinfo(colours.dtype).max).to_bytes(_luminance(colours))
+                elif stored.dtype == np.uint8 and stored.ndim == 2 and header.BitsStored == 8:
+                    frame = stored
+                else:
+                    own = levels() if header.BitsStored > 8 else grey.Levels(0, 2**header.BitsStored - 1)
+                    frame = own.to_bytes(_luminance(stored))
+                is_inverted = header.PhotometricInterpretation == "MONOCHROME1"
+                yield grey.squared(255 - frame if is_inverted else frame, aspect)
         except _UNREADABLE:
             raise InputError(
                 f"{path} is cut short, or its compression is unknown. Export it uncompressed or as JPEG."
             ) from None
 
-    return Recording(
+    notes = []
+    shape = grey.squared_shape(stored_shape, aspect)
+    if shape != stored_shape:
+        notes.append(f"its pixels are not square, so coordinates are those of {shape[1]} x {shape[0]}")
+    if (np.diff(times) <= 0).any() or np.isinf(times).any():
+        times = np.full(count, np.nan)
+        notes.append("its frame times do not rise, so they are not used; --fps gives it times")
+    recording = Recording(
         path=path,
         kind="dicom",
         shape=shape,
         times=times,
         reader=read,
         files=(path,),
-        audio=beside(path, ".wav"),
-        **region,
+        audio=sound_beside(path),
+        notes=tuple(notes),
     )
+    return _in_region(recording, regions, stored_shape, crop) if regions else recording
 
 
 def _times(header: pydicom.Dataset, count: int) -> np.ndarray:
-    by_frame_time = header.get("FrameIncrementPointer") == pydicom.tag.Tag("FrameTime") and header.get(
-        "FrameTime"
-    )
-    if header.get("FrameTimeVector") and not by_frame_time:
+    is_even = header.get("FrameIncrementPointer") == pydicom.tag.Tag("FrameTime") and header.get("FrameTime")
+    if header.get("FrameTimeVector") and not is_even:
         return np.cumsum(np.array(header.FrameTimeVector, float)) / 1000
     period_ms = header.get("FrameTime") or 1000 / (header.get("CineRate") or np.nan)
     return np.arange(count) * float(period_ms) / 1000
 
 
-def _region(header: pydicom.Dataset, shape: tuple[int, int]) -> dict[str, Any]:
-    """The crop and scale of the first 2D image region."""
-    regions = header.get("SequenceOfUltrasoundRegions", [])
-    region = next((region for region in regions if region.get("RegionSpatialFormat") == _IMAGE_REGION), None)
-    if region is None:
-        return {}
-    right, bottom = region.RegionLocationMaxX1, region.RegionLocationMaxY1
-    if right > shape[1] or bottom > shape[0]:
-        return {"notes": ("its image region exceeds the picture, so its scale is stale; give --mm_per_px",)}
-    crop = (
-        region.RegionLocationMinX0,
-        region.RegionLocationMinY0,
-        min(right + 1, shape[1]),
-        min(bottom + 1, shape[0]),
-    )
-    across, down = abs(region.PhysicalDeltaX), abs(region.PhysicalDeltaY)
-    in_cm = region.PhysicalUnitsXDirection == region.PhysicalUnitsYDirection == _CENTIMETRES
-    if not (in_cm and across and np.isclose(across, down, rtol=0.005)):
-        return {
-            "crop": crop,
-            "notes": ("its pixels are not square or have no unit, so there are no millimetres",),
-        }
-    return {"crop": crop, "mm_per_px": 10 * across}
+def _regions(header: pydicom.Dataset) -> list[_Region]:
+    regions = []
+    for item in header.get("SequenceOfUltrasoundRegions", []):
+        if item.get("RegionSpatialFormat") == _IMAGE_REGION:
+            corner = item.RegionLocationMinX0, item.RegionLocationMinY0
+            box = *corner, item.RegionLocationMaxX1 + 1, item.RegionLocationMaxY1 + 1
+            is_in_cm = item.PhysicalUnitsXDirection == item.PhysicalUnitsYDirection == _CENTIMETRES
+            size = 10 * np.abs([item.PhysicalDeltaX, item.PhysicalDeltaY])
+            is_known = is_in_cm and np.isfinite(size).all() and size.all()
+            regions.append(_Region(box, *size.tolist()) if is_known else _Region(box, 0, 0))
+    return regions
 
 
-def _grey(frame: np.ndarray, header: pydicom.Dataset) -> Frame:
-    white = 2**header.BitsStored - 1
-    if header.PhotometricInterpretation == "MONOCHROME2" and frame.dtype == np.uint8 and white == 255:
-        return frame
-    if header.PhotometricInterpretation == "PALETTE COLOR":
-        frame = pixels.apply_color_lut(frame, header)
-        white = np.iinfo(frame.dtype).max
-    grey = frame[..., :3] @ np.float32([0.299, 0.587, 0.114]) if frame.ndim == 3 else frame
-    grey = white - grey if header.PhotometricInterpretation == "MONOCHROME1" else grey
-    return (grey * (255 / white)).round().clip(0, 255).astype(np.uint8)
+def _pixel_aspect(header: pydicom.Dataset, regions: list[_Region]) -> float:
+    """A pixel's width over its height."""
+    sizes = [(region.mm_down, region.mm_across) for region in regions if region.mm_down]
+    down, across = sizes[0] if sizes else header.get("PixelAspectRatio") or (1, 1)
+    return float(across / down) if down > 0 and across > 0 else 1.0
+
+
+def _in_region(
+    recording: Recording, regions: list[_Region], stored_shape: tuple[int, int], crop: Box | None
+) -> Recording:
+    """The recording with the crop and the scale of one of its regions."""
+    height, width = stored_shape
+    if any(region.box[2] > width + 1 or region.box[3] > height + 1 for region in regions):
+        return recording.noting(
+            "its image region exceeds the picture, so its scale is stale; give --mm_per_px"
+        )
+    stretch = recording.shape[1] / width
+    limits = recording.shape[::-1] * 2
+    boxes = [np.minimum(np.round(np.multiply(region.box, (stretch, 1) * 2)), limits) for region in regions]
+    chosen = 0
+    if len(regions) > 1 and (fan := Fan.from_box(crop) if crop else recording.find_fan()):
+        chosen = int(np.argmax([_overlap(box, np.array(fan.box)) for box in boxes]))
+        recording = recording.noting(
+            f"of its {len(regions)} image regions, number {chosen + 1} was taken; --crop picks another"
+        )
+    region = regions[chosen]
+    recording = dataclasses.replace(recording, crop=tuple(boxes[chosen].astype(int).tolist()))
+    if not region.mm_down or not np.isclose(region.mm_across, region.mm_down * stretch, rtol=0.005):
+        return recording.noting("its image region has no usable scale; for millimetres give --mm_per_px")
+    return dataclasses.replace(recording, mm_per_px=region.mm_down)
+
+
+def _overlap(first: np.ndarray, second: np.ndarray) -> float:
+    """The area that two boxes share, over the area that they cover."""
+    shared = np.r_[np.maximum(first[:2], second[:2]), np.minimum(first[2:], second[2:])]
+    common, *own = (np.prod(np.maximum(box[2:] - box[:2], 0)) for box in (shared, first, second))
+    return float(common / (sum(own) - common))
+
+
+def _stored_frames(path: Path, header: pydicom.Dataset, frames: np.ndarray) -> Iterator[np.ndarray]:
+    """Grey values, palette indices, or red, green and blue."""
+    if not len(frames):
+        return
+    syntax = header.file_meta.TransferSyntaxUID
+    if syntax in _FFMPEG_CODECS:
+        yield from _decoded_by_ffmpeg(pydicom.dcmread(path), _FFMPEG_CODECS[syntax], frames)
+    else:
+        # A deflated file cannot be read a frame at a time.
+        source = pydicom.dcmread(path) if syntax.is_deflated else path
+        yield from pixels.iter_pixels(source, indices=frames.tolist())
+
+
+def _decoded_by_ffmpeg(dataset: pydicom.Dataset, codec: str, frames: np.ndarray) -> Iterator[np.ndarray]:
+    decoder = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r"))
+    count = int(dataset.get("NumberOfFrames") or 1)
+    coded = list(encaps.generate_frames(dataset.PixelData, number_of_frames=count))
+    for frame in frames:
+        [picture] = decoder.decode(av.Packet(coded[frame]))
+        if dataset.SamplesPerPixel == 1:
+            values = picture.to_ndarray()
+            yield values >> (8 * values.itemsize - dataset.BitsStored)  # FFmpeg fills the upper bits.
+        else:
+            colours = picture.to_ndarray(format="rgb24")
+            yield colours[..., 0] if dataset.PhotometricInterpretation.startswith("YBR") else colours
+
+
+def _luminance(frame: np.ndarray) -> np.ndarray:
+    return frame[..., :3] @ np.float32([0.299, 0.587, 0.114]) if frame.ndim == 3 else frame

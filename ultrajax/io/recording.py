@@ -11,9 +11,9 @@ from jaxtyping import Float, Int, UInt8
 
 from ultrajax.errors import InputError
 from ultrajax.io.fan import Box, Fan, find_fan
+from ultrajax.io.settings import Settings, Side
 
 Frame = UInt8[np.ndarray, "height width"]
-Side = Literal["left", "right"]
 
 MAX_SIDE = 8192  # Pixels: twice a 4K screen.
 _SAMPLE_FRAMES = 16
@@ -33,12 +33,15 @@ class Recording:
     name: str = ""
     images: tuple[str, ...] = dataclasses.field(default=(), repr=False)  # File names of stills.
     audio: Path | None = None
+    on_audio_clock: bool = True  # If false, nothing says that `times` count from the first audio sample.
+    px_per_sample: float | None = None  # Of raw scanlines, as they are drawn.
     mm_per_px: float | None = None
     apex: tuple[float, float] | None = None  # x, y in pixels.
     crop: Box | None = None  # Where to look for the fan.
     fan: Fan | None = dataclasses.field(default=None, repr=False)  # If the geometry tells it.
     tip: Side | None = None
     notes: tuple[str, ...] = ()  # What the user should know of this file.
+    given: Settings = dataclasses.field(default_factory=Settings, repr=False)  # Those that were applied.
 
     def __post_init__(self) -> None:
         check_shape(self.path, self.shape)
@@ -58,6 +61,10 @@ class Recording:
             np.zeros(self.shape, np.uint8) if frame is None else frame for frame in self.reader(distinct)
         ]
         return np.stack(found)[order]
+
+    def noting(self, note: str) -> "Recording":
+        """With one more thing that the user should know."""
+        return dataclasses.replace(self, notes=(*self.notes, note))
 
     def sample(self) -> UInt8[np.ndarray, "sample height width"]:
         """A few frames, spread over the whole recording."""
@@ -101,9 +108,3 @@ def check_shape(path: Path, shape: tuple[int, int]) -> None:
         raise InputError(
             f"{path} is {shape[1]} x {shape[0]} pixels. Export it with 8 to {MAX_SIDE} pixels a side."
         )
-
-
-def beside(path: Path, ending: str) -> Path | None:
-    """The file with the stem of `path` and this ending, in the usual letter cases."""
-    candidates = (path.with_name(path.stem + case) for case in (ending, ending.lower(), ending.upper()))
-    return next((candidate for candidate in candidates if candidate.is_file()), None)

@@ -10,7 +10,10 @@ import numpy as np
 
 Columns = Mapping[str, np.ndarray]
 
-_FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)  # A lone sign is text to a spreadsheet, and @ is a phone.
+_ROWS_AT_ONCE = 10_000  # As Python objects, cells take ten times the room.
+# A lone sign is text to a spreadsheet. So are SAMPA's @: and @U: an @ runs only a function or a link.
+_FORMULA = re.compile(r"\s*([=+\-].|@.*[(|!])", re.DOTALL)
+_ESCAPED = re.compile(r"'\s*[=+\-@].", re.DOTALL)
 
 
 @contextlib.contextmanager
@@ -20,9 +23,13 @@ def table_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Column
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(to_cell, header))
-        yield lambda columns: writer.writerows(
-            zip(*(to_cells(columns[name]) for name in header), strict=True)
-        )
+
+        def append(columns: Columns) -> None:
+            for start in range(0, len(columns[header[0]]), _ROWS_AT_ONCE):
+                cells = (to_cells(columns[name][start : start + _ROWS_AT_ONCE]) for name in header)
+                writer.writerows(zip(*cells, strict=True))
+
+        yield append
 
 
 def write_records(path: Path, records: Sequence[Mapping[str, object]]) -> None:
@@ -55,4 +62,5 @@ def to_cell(text: str) -> str:
 
 
 def from_cell(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and to_cell(cell[1:]) == cell else cell
+    """Without a ' that kept the text from being run."""
+    return cell[1:] if _ESCAPED.match(cell) else cell

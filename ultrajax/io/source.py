@@ -1,25 +1,32 @@
-"""A recording that has been found, and how to open it."""
+"""A recording that has been found, and how to open it with its settings."""
 
 import dataclasses
 from pathlib import Path
 
+import numpy as np
+
 from ultrajax.errors import InputError
-from ultrajax.io import images, ult, video
+from ultrajax.io import frame_times, images, ult
+from ultrajax.io.given import Given, Own, own_rate
 from ultrajax.io.recording import Recording
 from ultrajax.io.settings import Settings
+from ultrajax.io.video.reader import read_video
 
 _DICOM_SUFFIXES = {".dcm", ".dicom"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """A recording that has not been opened yet."""
+    """A recording, or a file of contours, that has not been opened yet."""
 
     path: Path
     name: str
     speaker: str = ""
+    session: str = ""
     stills: tuple[Path, ...] = ()
-    settings: Settings = dataclasses.field(default_factory=Settings)
+    row: Settings = dataclasses.field(default_factory=Settings)
+    given: Given = dataclasses.field(default_factory=Given, compare=False, repr=False)
+    notes: tuple[str, ...] = ()
 
     @property
     def corpus(self) -> str:
@@ -27,52 +34,86 @@ class Source:
         return self.speaker.rpartition("/")[0]
 
     @property
-    def session(self) -> str:
-        return self.settings.session or session_of(self.name, self.speaker)
+    def settings(self) -> Settings:
+        """All that is asked for. `open` applies what is for this kind of file."""
+        return self.row.over(self.given.flags)
 
     @property
     def is_raw(self) -> bool:
+        """Whether it holds scanlines, and not a picture of a fan."""
         return self.path.suffix.lower() == ".ult"
 
     def open_raw(self) -> ult.Scanlines:
+        """The scanlines of a `.ult` file."""
         if not self.is_raw:
             raise InputError(
                 f"{self.path} is a picture of a fan, and raw scanlines are needed. Export it as .ult."
             )
-        return dataclasses.replace(ult.read_scanlines(self.path), mirrored=self.settings.tip == "left")
+        raw = ult.read_scanlines(self.path)
+        times = self._applied(ult.as_recording(raw, self.settings.samples_per_mm)).times
+        return dataclasses.replace(raw, times=times, mirrored=self.settings.tip == "left")
 
     def open(self) -> Recording:
-        recording, settings = self._read(), self.settings
-        height, width = recording.shape
-        if settings.crop:
-            left, top, right, bottom = settings.crop
-            if not (0 <= left <= right - 8 <= width - 8 and 0 <= top <= bottom - 8 <= height - 8):
-                raise InputError(
-                    f"{self.path}: the crop {left},{top},{right},{bottom} is no box within its "
-                    f"{width} x {height} pixels. Write left,top,right,bottom."
-                )
-        given = {
-            name: value for name in ("tip", "crop", "apex", "mm_per_px") if (value := getattr(settings, name))
-        }
-        times = recording.times + (settings.time_offset or 0.0)
-        return dataclasses.replace(recording, name=self.name, times=times, **given)
+        """The recording, with its settings applied."""
+        return self._applied(self._read())
 
     def _read(self) -> Recording:
         if self.stills:
-            return images.read_images(self.path, self.stills, self.settings.fps)
+            return images.read_images(self.path, self.stills)
         if self.is_raw:
-            return ult.read_ult(self.path, self.settings.samples_per_mm)
+            return ult.as_recording(ult.read_scanlines(self.path), self.settings.samples_per_mm)
+        if self.path.suffix.lower() in images.SUFFIXES:
+            return images.read_stack(self.path)
         if is_dicom(self.path):
             from ultrajax.io import dicom  # pydicom is slow to import, and seldom needed.
 
-            return dicom.read_dicom(self.path)
-        return video.read_video(self.path)
+            return dicom.read_dicom(self.path, self.settings.crop)
+        return read_video(self.path)
+
+    def _applied(self, recording: Recording) -> Recording:
+        settings, notes = self.given.resolve(str(self.path), self.row, _own_values(recording))
+        if settings.crop:
+            _check_crop(recording, settings.crop)
+        times = recording.times
+        if settings.fps:
+            times = frame_times.at_rate(times, np.arange(len(times)), recording.images, settings.fps)
+        return dataclasses.replace(
+            recording,
+            name=self.name,
+            given=settings,
+            times=times + (settings.time_offset or 0.0),
+            on_audio_clock=recording.on_audio_clock or settings.time_offset is not None,
+            tip=settings.tip or recording.tip,
+            crop=settings.crop or recording.crop,
+            apex=settings.apex or recording.apex,
+            mm_per_px=settings.mm_per_px or recording.mm_per_px,
+            notes=(*self.notes, *recording.notes, *notes),
+        )
 
 
-def session_of(name: str, speaker: str) -> str:
-    """The folders between the speaker's and the recording."""
-    folders, own = name.split("/")[:-1], speaker.rpartition("/")[2]
-    return "/".join(folders[folders.index(own) + 1 :]) if own in folders else ""
+def _own_values(recording: Recording) -> dict[str, Own]:
+    own = dict.fromkeys(["spline", "y_axis"], Own("it is no file of contours", remedy="leave the flag out"))
+    if rate := frame_times.rate_of(recording.times, np.arange(len(recording)), recording.images):
+        own["fps"] = own_rate(rate, np.ptp(recording.times))
+    if recording.mm_per_px:
+        own["mm_per_px"] = Own("it states its scale", recording.mm_per_px)
+    if recording.kind != "ult":
+        own["samples_per_mm"] = Own("it is no .ult file", remedy="give mm_per_px", is_final=True)
+    elif recording.fan:
+        own["mm_per_px"] = Own("it is scaled by its samples", recording.mm_per_px, "give --samples_per_mm")
+        own["apex"] = Own("it states its apex", recording.apex)
+        own["crop"] = Own("it holds the fan alone", recording.fan.box)
+    return own
+
+
+def _check_crop(recording: Recording, crop: tuple[int, int, int, int]) -> None:
+    height, width = recording.shape
+    left, top, right, bottom = crop
+    if not (0 <= left <= right - 8 <= width - 8 and 0 <= top <= bottom - 8 <= height - 8):
+        raise InputError(
+            f"{recording.path}: the crop {left},{top},{right},{bottom} is no box within its "
+            f"{width} x {height} pixels. Write left,top,right,bottom."
+        )
 
 
 def is_dicom(file: Path) -> bool:

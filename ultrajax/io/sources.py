@@ -3,57 +3,84 @@
 import collections
 import dataclasses
 import os
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import natsort
 
 from ultrajax.errors import InputError
-from ultrajax.io import images, video
+from ultrajax.io import images, speakers
+from ultrajax.io.given import Given
+from ultrajax.io.names import plain
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.recording import Recording
-from ultrajax.io.settings import Settings, read_settings
+from ultrajax.io.settings import NAMES, Settings
 from ultrajax.io.source import Source, is_dicom
+from ultrajax.io.video import container
 
 
 def read_recording(path: str | os.PathLike[str], **settings: Any) -> Recording:
     """Opens a `.ult` file, a video, a DICOM file, an image or a folder of images.
 
-    Keywords say what the file does not: `tip` ("left" or "right"), `crop` (left, top, right, bottom),
-    `apex` (x, y), `mm_per_px`, `samples_per_mm` (for `.ult`), `fps` (for images) and `time_offset`.
+    Keywords say what the file does not, or overrule it: `tip` ("left" or "right"), `crop` (left, top, right,
+    bottom), `apex` (x, y), `mm_per_px`, `samples_per_mm` (for `.ult`), `fps` and `time_offset`.
     """
-    if unknown := settings.keys() - vars(Settings()).keys():
+    if unknown := settings.keys() - set(NAMES):
         raise TypeError(f"read_recording() got an unexpected keyword argument '{unknown.pop()}'")
     cells = {name: str(value) for name, value in settings.items() if value is not None}
-    first, *others = find_sources([Path(path)], Settings.parse(cells, ""))
+    first, *others = find_sources([Path(path)], Given(Settings.parse(cells, "")))
     if others:
         raise InputError(f"{path} holds {len(others) + 1} recordings. Name one, such as {first.path}.")
     return first.open()
 
 
 def find_sources(
-    inputs: Sequence[Path], flags: Settings | None = None, table: Path | None = None
+    inputs: Sequence[Path], given: Given | None = None, are_splits: bool = False
 ) -> list[Source]:
-    """Every recording in these files and folders, once. A row of `table` comes before `flags`."""
+    """Every recording in these files and folders, once, with its name, speaker and settings.
+
+    Args:
+        inputs: What the user named.
+        given: The flags and the table.
+        are_splits: Whether `inputs` are such as train/ and test/, whose names are not speakers'.
+    """
     found: list[Source] = []
-    for given in inputs:
-        if not (sources := list(recordings_in(given))):
+    for path in inputs:
+        if not (sources := list(recordings_in(path))):
             raise InputError(
-                f"{given} holds no recordings. Name a folder with .ult, video, DICOM or image files."
+                f"{path} holds no recordings. Name a folder with .ult, video, DICOM or image files."
             )
         found += sources
-    return with_settings(told_apart(found), flags, table)
+    given = given or Given()
+    sources = with_rows(named(found, are_splits), given, is_all=True)
+    given.check_rows()
+    return sources
 
 
-def with_settings(sources: Sequence[Source], flags: Settings | None, table: Path | None) -> list[Source]:
-    rows = _match_rows(sources, read_settings(table), table) if table else {}
-    settings = [rows.get(source.name, Settings()).over(flags or Settings()) for source in sources]
+def named(sources: Sequence[Source], are_splits: bool = False) -> list[Source]:
+    """Each source once, under a name of its own, with the speaker and session that its place tells."""
+    sources = _told_apart(sources)
+    owners = [source.speaker for source in sources]
+    if not are_splits:
+        owners = speakers.kept_apart([source.path for source in sources], owners)
     return [
-        dataclasses.replace(source, settings=own, speaker=own.speaker or source.speaker)
-        for source, own in zip(sources, settings, strict=True)
+        dataclasses.replace(source, speaker=speaker, session=speakers.session_of(source.name, speaker))
+        for source, speaker in zip(sources, owners, strict=True)
     ]
+
+
+def with_rows(recordings: Sequence[Source], given: Given, is_all: bool) -> list[Source]:
+    """The recordings with their settings. `is_all` says that the command has no other input."""
+    settled = []
+    for source in recordings:
+        row = given.row_of(source.name, source.path.suffix)
+        if is_all and len(recordings) == 1:  # The flags can be meant for no other, so they count as its row.
+            row = row.over(dataclasses.replace(given.flags, spline=None, y_axis=None))
+        speaker = row.speaker or source.speaker
+        session = row.session or source.session or speakers.session_of(source.name, speaker)
+        settled.append(dataclasses.replace(source, row=row, given=given, speaker=speaker, session=session))
+    return settled
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[Path]]]:
@@ -90,42 +117,45 @@ def source_at(path: Path, root: Path, stills: tuple[Path, ...] = ()) -> Source:
     folder = path if path.is_dir() else path.parent
     below = folder.relative_to(root)
     if path != folder:
-        return Source(path, (below / path.stem).as_posix(), _speaker(folder, below), stills)
-    return Source(
-        path, below.as_posix() if below.parts else path.resolve().name, _speaker(folder, below), stills
-    )
+        name = (below / path.stem).as_posix()
+    else:
+        name = below.as_posix() if below.parts else path.resolve().name
+    return Source(path, name, speakers.speaker_of(below, folder), stills=stills)
 
 
-def recordings_in(given: Path) -> Iterator[Source]:
-    if not given.exists():
-        raise InputError(f"{given} does not exist. Check the path.")
-    if not given.is_dir():
-        yield source_at(given, given.parent, (given,) * (given.suffix.lower() in images.SUFFIXES))
+def recordings_in(path: Path) -> Iterator[Source]:
+    """The file itself, or those in a folder at any depth. A folder of stills is one recording."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if not path.is_dir():
+        is_still = path.suffix.lower() in images.SUFFIXES and not images.is_stack(path)
+        yield source_at(path, path.parent, (path,) if is_still else ())
         return
-    for folder, files in users_files(given):
-        claimed = {file.stem for file in files if file.suffix.lower() == ".ult"}
-        recordings = [file for file in files if _is_recording(file, claimed)]
-        yield from (source_at(file, given) for file in recordings)
-        stills = tuple(file for file in files if file.suffix.lower() in images.SUFFIXES)
-        if stills and not recordings:
-            yield source_at(folder, given, stills)
+    for folder, files in users_files(path):
+        claimed = {plain(file.stem) for file in files if file.suffix.lower() == ".ult"}
+        recordings = [source_at(file, path) for file in files if _is_recording(file, claimed)]
+        taken = {source.path for source in recordings}
+        stills = tuple(file for file in files if file.suffix.lower() in images.SUFFIXES and file not in taken)
+        if stills and recordings:  # They may be photographs or figures.
+            note = (
+                f"left out {len(stills)} image(s) beside it, such as {stills[0].name}; "
+                "to trace stills, give them a folder of their own"
+            )
+            recordings[0] = dataclasses.replace(recordings[0], notes=(note,))
+        elif stills:
+            recordings = [source_at(folder, path, stills)]
+        yield from recordings
 
 
 def _is_recording(file: Path, claimed: set[str]) -> bool:
-    suffix = file.suffix.lower()
-    return suffix == ".ult" or (file.stem not in claimed and (suffix in video.SUFFIXES or is_dicom(file)))
+    if file.suffix.lower() == ".ult":
+        return True
+    if plain(file.stem) in claimed:
+        return False
+    return file.suffix.lower() in container.SUFFIXES or is_dicom(file) or images.is_stack(file)
 
 
-def _speaker(folder: Path, below: Path) -> str:
-    """UltraSuite and TaL keep speakers in CORPUS/core, and reuse their IDs between corpora."""
-    parts = Path(os.path.abspath(folder)).parts
-    for corpus, core, speaker in zip(parts, parts[1:], parts[2:], strict=False):
-        if core == "core" and corpus.startswith(("core-", "TaL")):
-            return corpus if corpus == "TaL1" else f"{corpus.removeprefix('core-')}/{speaker}"
-    return below.parts[0] if below.parts else ""
-
-
-def told_apart(sources: list[Source]) -> list[Source]:
+def _told_apart(sources: Sequence[Source]) -> list[Source]:
     """Lengthens colliding names by a suffix or a folder at a time. Case tells nothing apart on Windows."""
     once: dict[Path, Source] = {}
     for source in sources:
@@ -151,24 +181,3 @@ def _longer(source: Source, group: Sequence[Source]) -> str:
     if sum(Path(os.path.abspath(other.path)).parent == path.parent for other in group) > 1:
         return Path(*path.parts[-kept:]).as_posix()
     return "/".join([*path.parts[1:-kept][-1:], source.name])
-
-
-def plain(name: str) -> str:
-    """A name as tables are matched by."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def _match_rows(sources: Sequence[Source], rows: Mapping[str, Settings], table: Path) -> dict[str, Settings]:
-    """Rows by their recording's name, which they may give in any case and with the file's suffix."""
-    names = {
-        plain(source.name + suffix): source.name for source in sources for suffix in (source.path.suffix, "")
-    }
-    matched = {names[plain(name)]: settings for name, settings in rows.items() if plain(name) in names}
-    strays = [name for name in rows if plain(name) not in names]
-    # A table may list more than is traced now, but a stray row beside an unlisted recording is a slip.
-    if strays and (unlisted := [source.name for source in sources if source.name not in matched]):
-        raise InputError(
-            f"{table} lists '{strays[0]}', which was not found, and not '{unlisted[0]}', which was. "
-            "Correct the name, or add a row."
-        )
-    return matched

@@ -14,6 +14,7 @@ import numpy as np
 
 from ultrajax.errors import InputError
 from ultrajax.io.sheets import from_cell
+from ultrajax.io.text import opened
 
 Row = tuple[int, list[str]]  # The line number, and the cells.
 
@@ -21,44 +22,20 @@ LARGEST = 1e12  # No coordinate, time or count comes near it.
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "*"}
 _SEPARATORS = "\t;|,"  # In a tie the comma comes last, since it may be a decimal mark.
 _HEAD_CHARACTERS, _HEAD_ROWS = 1 << 17, 40
-_MOST_MEGABYTES, _LONGEST_LINE = 64, 8_000_000
+_LONGEST_LINE = 8_000_000
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d++([.,]\d*+)?|[.,]\d++)([eE][+-]?\d+)?")
 
 
-@contextlib.contextmanager
-def opened(path: Path) -> Iterator[TextIO]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{path} is not UTF-8 text. Save it again as UTF-8 (in Excel, 'CSV UTF-8')."
-        ) from None
-
-
-def check_size(path: Path) -> None:
-    """For text that is read whole."""
-    if path.stat().st_size > _MOST_MEGABYTES << 20:
-        raise InputError(
-            f"{path} is over {_MOST_MEGABYTES} MB, which no such file is. Check that it is the right one."
-        )
-
-
-def read_text(path: Path) -> str:
-    check_size(path)
-    with opened(path) as file:
-        return file.read()
-
-
 def head(path: Path) -> str:
-    """A file's start, good enough to tell its kind by in any encoding that a spreadsheet uses."""
-    with path.open(encoding="utf-8-sig", errors="ignore") as file:
-        return file.read(_HEAD_CHARACTERS).replace("\0", "")
+    """A file's start, to tell its kind by. It is empty if the file is not text."""
+    with contextlib.suppress(InputError), opened(path) as file:
+        return file.read(_HEAD_CHARACTERS)
+    return ""
 
 
 def column_key(cell: str) -> str:
-    """A heading without its case and spacing."""
-    return re.sub(r"[\s_-]+", "_", cell.strip().lower())
+    """A heading without its case, spacing and brackets: `Scale (mm/px)` is `scale_mm_per_px`."""
+    return re.sub(r"[\s_()\[\],-]+", "_", cell.lower().replace("/", " per ")).strip("_")
 
 
 def mentions(path: Path, heading: str) -> bool:

@@ -12,9 +12,11 @@ from PIL import Image
 from scipy import sparse
 
 from ultrajax.errors import InputError
+from ultrajax.io.companions import beside, sound_beside
 from ultrajax.io.fan import Fan
-from ultrajax.io.recording import Frame, Recording, beside
-from ultrajax.io.tables import parse_number, read_text
+from ultrajax.io.recording import Frame, Recording
+from ultrajax.io.tables import parse_number
+from ultrajax.io.text import read_text
 
 _RADIUS_PX = 240  # From the apex to the far edge of the fan that we draw.
 _PLACEHOLDER_SCALE = 10.0  # UltraSuite writes this whatever the depth.
@@ -149,23 +151,26 @@ def _read_parameters(path: Path) -> dict[str, float]:
             raise InputError(
                 f"{path} needs a line {key}= with a value from {low:g} to {high:g}. Export it again."
             )
-    if values.get("kind", 0) != 0 or values.get("bitsperpixel", 8) != 8:
-        raise InputError(f"{path} is not from an 8-bit fan probe (Kind=0). Export the recording as video.")
+    # Kind is 0 from an Ultrasonix scanner and 1 from AAA's Micro. Both are fans, with the same formulas.
+    if values.get("kind", 0) not in (0, 1) or values.get("bitsperpixel", 8) != 8:
+        raise InputError(
+            f"{path} is not from an 8-bit fan probe (Kind=0 or 1). Export the recording as video."
+        )
     return values
 
 
-def read_ult(path: Path, samples_per_mm: float | None = None) -> Recording:
+def as_recording(raw: Scanlines, samples_per_mm: float | None = None) -> Recording:
     """The scanlines drawn as a fan, with the tip on the right."""
-    raw = read_scanlines(path)
     scale = samples_per_mm or raw.samples_per_mm
     return Recording(
-        path=path,
+        path=raw.path,
         kind="ult",
         shape=raw.probe.shape,
         times=raw.times,
         reader=lambda frames: map(raw.probe.draw, raw.read(frames)),
-        files=(path, raw.parameter_file),
-        audio=beside(path, ".wav"),
+        files=(raw.path, raw.parameter_file),
+        audio=sound_beside(raw.path),
+        px_per_sample=1 / raw.probe.samples_per_px,
         mm_per_px=raw.probe.samples_per_px / scale if scale else None,
         apex=raw.probe.apex,
         fan=_conversion(raw.probe)[1],

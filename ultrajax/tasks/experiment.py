@@ -14,7 +14,7 @@ from ultrajax.tasks.age import learning as age
 from ultrajax.tasks.contours import learning as contours
 from ultrajax.tasks.gestures import learning as gestures
 from ultrajax.tasks.report import Report
-from ultrajax.tasks.splits import Corpus, Examples
+from ultrajax.tasks.splits import Corpus, Examples, inherited_from
 from ultrajax.training.devices import first_devices, is_first_host, wait_for_all_hosts
 from ultrajax.training.journal import read_metrics
 from ultrajax.training.loop import Trainer
@@ -64,6 +64,8 @@ def train(
         if not finetune:
             return None
         model = task.finetune(config, corpus, rows, trainer, arrays)
+        if start:
+            model.facts["inherited"] = inherited_from(start)
         model.arrays["baselines"] = task.fit_baselines(model, corpus, rows)
         model.save(workdir / "model")
         return _evaluate(model, corpus, out, workdir) if out else None

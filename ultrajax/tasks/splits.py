@@ -2,8 +2,9 @@
 
 import collections
 import dataclasses
+import functools
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -32,6 +33,8 @@ class Examples(Protocol):
     @property
     def sources(self) -> Mapping[str, Source]: ...
 
+    def content_of(self, recording: str) -> str: ...
+
     def __len__(self) -> int: ...
 
     def __getitem__(self, index: int) -> dict[str, Any]: ...
@@ -52,26 +55,39 @@ class Corpus:
     recordings: np.ndarray
     splits: np.ndarray
     labels: np.ndarray  # Empty strings where the task has no classes.
+    contents: np.ndarray  # Hashes that stay the same under any name, and in any company.
     digest: str
     facts: Mapping[str, Any]
     sources: Mapping[str, Source]  # By recording.
     by_frame: bool = False  # Splits at random, as papers do, so that speakers are on both sides.
 
     @classmethod
-    def gather(cls, examples: Examples, convert: Callable[[dict[str, Any]], Arrays]) -> "Corpus":
+    def gather(
+        cls, examples: Examples, convert: Callable[[dict[str, Any]], Arrays], picture: str | None = None
+    ) -> "Corpus":
+        """Reads all examples.
+
+        Args:
+            examples: A builder's.
+            convert: From one of them to the task's arrays.
+            picture: The field that an example is known by. By default it is known by its recording's content.
+        """
         origins = collections.defaultdict(list)
+        content_of = functools.cache(examples.content_of)
 
         def converted() -> Iterator[Arrays]:
             for index in range(len(examples)):
                 example = examples[index]
                 for field in ("speaker", "recording", "split", "label"):
                     origins[field].append(example.get(field, ""))
+                content = example[picture].tobytes() if picture else content_of(example["recording"]).encode()
+                origins["content"].append(hashlib.sha256(content).hexdigest()[:16])
                 yield convert(example)
 
         arrays = collect(converted(), len(examples))
-        speakers, recordings, splits, labels = map(np.array, origins.values())
+        speakers, recordings, splits, labels, contents = map(np.array, origins.values())
         about = digest(examples.fingerprints), examples.facts, examples.sources
-        return cls(arrays, speakers, recordings, splits, labels, *about)
+        return cls(arrays, speakers, recordings, splits, labels, contents, *about)
 
     def split(self, holdout: float, seed: int) -> Split:
         """By the data's own splits, else by speaker, else by recording."""
@@ -109,27 +125,54 @@ class Corpus:
         return next((name for name in ("test", "validation") if name in self.splits), None)
 
     def provenance(self, rows: np.ndarray) -> dict[str, Any]:
-        """What a model keeps in order to recognise its training data."""
+        """What a model keeps in order to recognise its training data. It names nobody."""
         return {
             "data": self.digest,
             "speakers": sorted(_hash(self.digest, name) for name in set(self.speakers[rows])),
+            "contents": sorted(set(self.contents[rows].tolist())),
         }
 
     def scored_by(self, model: Model) -> tuple[Int[np.ndarray, " row"], str]:
-        """The rows to evaluate `model` on, and words that say what they are."""
-        if model.facts["data"] == self.digest:
+        """The rows to evaluate `model` on, and words that say what they are and what it has seen of them."""
+        is_own_data = model.facts["data"] == self.digest
+        if is_own_data:
             _, rows, name = self.split(model.config.holdout, model.config.seed)
             if not len(rows):
                 return np.arange(len(self.speakers)), "the training data itself, so the scores are optimistic"
         else:
             name = self._own_test_split or "all the data given"
             rows = np.flatnonzero(self.splits == (self._own_test_split or "train"))
-        speakers, trained = set(self.speakers[rows]), set(model.facts["speakers"])
-        if shared := [name for name in speakers if name and _hash(model.facts["data"], name) in trained]:
-            return rows, f"{name}; {len(shared)} of its {len(speakers)} speaker(s) were trained on"
-        if "" in speakers or _hash(model.facts["data"], "") in trained:
-            return rows, f"{name}; speakers are not named, and may be on both sides"
-        return rows, f"{name}; no speaker's name is on both sides"
+        lineage = [model.facts, *model.facts.get("inherited", [])]
+        is_seen = np.isin(
+            self.contents, [content for facts in lineage for content in facts.get("contents", [])]
+        )
+        speakers = set(self.speakers[rows])
+        # Whatever they are called now, a speaker was trained on if any of their frames was.
+        known = set(self.speakers[is_seen]) | {each for each in speakers if _is_in(lineage, each)}
+        findings = []
+        if (seen := is_seen[rows].sum()) and not self.by_frame:
+            findings.append(f"{seen} of its {len(rows)} frames were trained on, so the scores are optimistic")
+        if shared := speakers & known - {""}:
+            findings.append(f"{len(shared)} of its {len(speakers)} speaker(s) were trained on")
+        elif "" in speakers or _is_in(lineage, ""):
+            findings.append("speakers are not named, and may be on both sides")
+        elif any("contents" not in facts and facts["data"] != self.digest for facts in lineage):
+            findings.append("the model keeps no record of its frames, which may be among these")
+        elif not findings:
+            findings.append("no speaker's name is on both sides")
+        return rows, "; ".join([name, *findings])
+
+
+def inherited_from(parent: Model) -> list[dict[str, Any]]:
+    """The `provenance` of a model that another starts from, and that of its own parents."""
+    own: dict[str, Any] = {
+        name: parent.facts[name] for name in ("data", "speakers", "contents") if name in parent.facts
+    }
+    return [own, *parent.facts.get("inherited", [])]
+
+
+def _is_in(lineage: Sequence[Mapping[str, Any]], speaker: str) -> bool:
+    return any(_hash(facts["data"], speaker) in facts["speakers"] for facts in lineage)
 
 
 def _split(held: Bool[np.ndarray, " example"], name: str) -> Split:

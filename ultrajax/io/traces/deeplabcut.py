@@ -1,8 +1,10 @@
 """DeepLabCut's tables of labelled or predicted points."""
 
+import array
 import collections
 import csv
 import dataclasses
+import statistics
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
@@ -10,19 +12,25 @@ from typing import Any, NamedTuple
 
 import natsort
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from ultrajax.errors import InputError
 from ultrajax.io import sheets, tables
 from ultrajax.io.contours import OTHER_PARTS, TONGUE_PARTS, Contours, tip_side
+from ultrajax.io.images import SUFFIXES
 
 PARTS = TONGUE_PARTS + OTHER_PARTS
 _AXES = ("x", "y", "likelihood")
 _OTHERS = [part.lower() for part in OTHER_PARTS]
 
 
+class _Place(NamedTuple):
+    folder: str
+    name: str  # An image's, or a frame's number.
+
+
 class _Table(NamedTuple):
-    places: list[PureWindowsPath]  # Of images, or frame numbers.
+    places: list[_Place]
     tongue: Float[np.ndarray, "row point axis"]
     others: Float[np.ndarray, "row landmark axis"]
     is_root_first: bool  # Whether the parts' names say so.
@@ -36,25 +44,37 @@ def _tongue_parts(count: int) -> Sequence[str]:
 def _read(path: Path) -> _Table:
     rows = tables.read_rows(path, "bodyparts")
     (_, parts), (_, axes) = next(rows), next(rows, (0, []))
-    axes = [cell.lower() for cell in axes]
-    if "x" not in axes[1:]:
+    headings = [(tables.column_key(part), axis.lower()) for part, axis in zip(parts, axes, strict=False)]
+    places = [place for place, (_, axis) in enumerate(headings) if axis in _AXES]
+    columns = [headings[place] for place in places]
+    if not any(axis == "x" for _, axis in columns):
         raise InputError(f"{path} has no row of x and y below its body parts. Save it again from DeepLabCut.")
-    first = axes.index("x")
-    columns = [
-        (tables.column_key(part), axis) for part, axis in zip(parts, axes, strict=False) if axis in _AXES
-    ]
     if len(set(columns)) < len(columns):
         raise InputError(f"{path} has a body part twice. Keep one individual and one scorer.")
-    index, numbers = [], []
+    # The frame is named under `bodyparts`, and in any columns with no heading that follow it.
+    start = [part for part, _ in headings].index("bodyparts")
+    end = min((place for place in places if place > start), default=len(headings))
+    lines, index, numbers = [], [], array.array("d")
     for line, cells in rows:
-        cells = tables.fitted(cells, first + len(columns), where := f"{path}, line {line}")
-        index.append(PureWindowsPath(*map(sheets.from_cell, cells[:first])))
-        numbers.append(tables.parse_numbers([*cells[first:], "nan"], where))
-    values, places = np.reshape(numbers, (-1, len(columns) + 1)), {name: i for i, name in enumerate(columns)}
+        cells = tables.fitted(
+            cells, max(end, places[-1] + 1, len(tables.trimmed(parts))), where := f"{path}, line {line}"
+        )
+        lines.append(line)
+        place = PureWindowsPath(*map(sheets.from_cell, cells[start:end]))
+        index.append(_Place(place.parent.name, place.name))
+        numbers.frombytes(
+            tables.parse_numbers([*(cells[column] for column in places), "nan"], where).tobytes()
+        )
+    values = np.frombuffer(numbers).reshape(-1, len(columns) + 1)
+    kept = _frames_among(path, [place.name for place in index], values, lines)
+    index = [index[row] for row in kept]
+    column_of = {name: number for number, name in enumerate(columns)}
 
     def take(names: Sequence[str]) -> np.ndarray:
-        taken = values[:, np.array([[places.get((name, axis), -1) for axis in _AXES] for name in names], int)]
-        return np.where(np.isnan(taken[..., :2]).any(-1, keepdims=True), np.nan, taken)
+        wanted = np.array([[column_of.get((name, axis), -1) for axis in _AXES] for name in names], int)
+        taken = values[kept[:, None, None], wanted]
+        taken[np.isnan(taken[..., :2]).any(-1)] = np.nan
+        return taken
 
     present = [part for part, axis in columns if axis == "x" and part not in _OTHERS]
     if len(present) < 2:
@@ -65,11 +85,35 @@ def _read(path: Path) -> _Table:
     return _Table(index, take(present), take(_OTHERS), False)
 
 
+def _frames_among(
+    path: Path, names: Sequence[str], values: Float[np.ndarray, "row column"], lines: Sequence[int]
+) -> Int[np.ndarray, " frame"]:
+    """The rows that are frames. A remark is passed over, and a row of sums or means is refused."""
+    kinds = np.array([_kind_of(name) for name in names])
+    has_points = ~np.isnan(values).all(1)
+    voters = kinds[has_points] if has_points.any() else kinds
+    is_frame = kinds == statistics.mode(voters.tolist() or ["image"])
+    if len(strays := np.flatnonzero(has_points & ~is_frame)):
+        row = strays[0]
+        raise InputError(
+            f"{path}, line {lines[row]}: '{names[row]}' names no frame as the others do. Remove that row."
+        )
+    return np.flatnonzero(is_frame)
+
+
+def _kind_of(name: str) -> str:
+    if name.isdecimal():
+        return "number"
+    if PureWindowsPath(name).suffix.lower() in SUFFIXES:
+        return "image"
+    return "numbered name" if any(map(str.isdecimal, name)) and " " not in name else "other"
+
+
 def read_contours(path: Path, name: str) -> Iterator[Contours]:
     """One recording for each folder of images that the table lists."""
     table, by_folder = _read(path), collections.defaultdict(list)
     for row in natsort.index_natsorted([place.name for place in table.places], alg=natsort.ns.IGNORECASE):
-        by_folder[table.places[row].parent.name].append(row)
+        by_folder[table.places[row].folder].append(row)
     for folder, rows in by_folder.items():
         cells, tongue, others = (
             [table.places[row].name for row in rows],
@@ -120,7 +164,8 @@ def read_labels(path: Path) -> Labels:
 
 def write_labels(path: Path, labels: Labels, scorer: str) -> None:
     """For images in the same folder, as DeepLabCut 2.3 and later has them: CSV, or HDF5 for `.h5`."""
-    index = [("labeled-data", path.parent.name, image) for image in labels.images]
+    # The editor matches rows to images by the last three parts of their paths.
+    index = [(*path.absolute().parts[-3:-1], image) for image in labels.images]
     if path.suffix == ".h5":
         import pandas  # Slow to import.
 

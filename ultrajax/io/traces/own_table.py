@@ -1,183 +1,183 @@
 """Reads `contours.csv` back, a recording at a time, with the tables beside it."""
 
 import dataclasses
-import itertools
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from ultrajax.errors import InputError
-from ultrajax.io import sheets, tables
-from ultrajax.io.contours import OTHER_PARTS, RECORDING_COLUMNS, Contours, tip_side
-from ultrajax.io.settings import Settings, read_settings
+from ultrajax.io import sheets
+from ultrajax.io.contours import OTHER_PARTS, Contours, tip_side
+from ultrajax.io.recordings_table import RecordingsTable
+from ultrajax.io.settings import Settings, Side
+from ultrajax.io.traces.own_rows import Rows, by_recording
 
-_TEXTS = ("recording", "image", "landmark", "label")
-_NUMBERS = ("frame", "time_s", "point", "x_px", "y_px", "x_mm", "y_mm", "confidence", "repeat")
-_ROWS_AT_ONCE = 200_000
-
-Columns = dict[str, np.ndarray]
+_BY_FRAME = ("frame", "time_s", "repeat", "image", "label")
+_AGREEMENT_PX = 0.05  # Rounding parts a point's pixels from its millimetres by less.
 
 
-def read_table(path: Path, with_landmarks: bool) -> Iterator[Contours]:
-    about = read_settings(beside) if (beside := path.with_name("recordings.csv")).is_file() else {}
-    has_landmarks = with_landmarks and path.with_name("landmarks.csv").is_file()
-    landmarks = _recordings(path.with_name("landmarks.csv"), "landmark") if has_landmarks else iter(())
+def read_table(path: Path, with_landmarks: bool) -> Iterator[Contours | InputError]:
+    """Each recording, or what is wrong with its rows, which does not keep the others from being read."""
+    about = RecordingsTable(path.with_name("recordings.csv"))
+    landmarks_path = path.with_name("landmarks.csv")
+    has_landmarks = with_landmarks and landmarks_path.is_file()
+    landmarks = by_recording(landmarks_path, "landmark") if has_landmarks else iter(())
     pending = next(landmarks, None)
-    for columns in _recordings(path, "point"):
-        name = sheets.from_cell(columns["recording"][0])
-        contours = _contours(path, name, columns, about.get(name, Settings()))
-        if pending and pending["recording"][0] == columns["recording"][0]:
-            contours, pending = _with_landmarks(path, contours, pending), next(landmarks, None)
-        yield contours
+    for cell, stretches in by_recording(path, "point"):
+        name = about.name_of(sheets.from_cell(cell))
+        tongue = _Gathered(path, name, about.settings_of(name))
+        for rows in stretches:
+            tongue.add(rows, rows["point"])
+        if len(tongue.point_numbers()) < 2:
+            raise InputError(f"{path} has rows of '{name}' with one point alone. Sort it by recording.")
+        others = None
+        if pending and about.name_of(sheets.from_cell(pending[0])) == name:
+            others = _Gathered(landmarks_path, name, None, tongue.axes)
+            for rows in pending[1]:
+                others.add(rows, _landmark_numbers(rows["landmark"]))
+            pending = next(landmarks, None)
+        try:
+            yield about.described(_contours(tongue, others))
+        except InputError as fault:
+            yield fault
 
 
-def _recordings(path: Path, key: str) -> Iterator[Columns]:
-    def stretches() -> Iterator[Columns]:
-        for chunk in _chunks(path, key):
-            names = chunk["recording"]
-            for start, end in itertools.pairwise(
-                [0, *np.flatnonzero(names[1:] != names[:-1]) + 1, len(names)]
-            ):
-                yield {name: column[start:end] for name, column in chunk.items()}
+@dataclasses.dataclass
+class _Gathered:
+    """One recording's rows. Only numbers are kept of each point, so a long recording takes little room."""
 
-    seen = set()
-    for name, group in itertools.groupby(stretches(), lambda columns: columns["recording"][0]):
-        if name in seen:
-            raise InputError(f"{path} has the rows of '{name}' in several places. Sort it by recording.")
-        seen.add(name)
-        parts = list(group)
-        yield {column: np.concatenate([part[column] for part in parts]) for column in parts[0]}
+    path: Path
+    name: str
+    settings: Settings | None  # From recordings.csv.
+    axes: Contours | None = None  # Empty, with the scale and the origin. The first coordinates tell them.
+    disagreements: int = 0
+    _points: list[tuple[np.ndarray, ...]] = dataclasses.field(default_factory=list)
+    _frames: list[Rows] = dataclasses.field(default_factory=list)
 
+    def add(self, rows: Rows, numbers: Float[np.ndarray, " row"]) -> None:
+        pixels, mm = (np.c_[rows[f"x_{unit}"], rows[f"y_{unit}"]] for unit in ("px", "mm"))
+        if self.axes is None and not (np.isnan(pixels).all() and np.isnan(mm).all()):
+            self.axes = _axes(pixels, mm, numbers, self.settings)
+        if self.axes and self.axes.has_pixels:
+            self.disagreements += np.count_nonzero(_disagrees(self.axes, pixels, mm))
+        places = mm * (1, -1) if self.axes and not self.axes.has_pixels else pixels
+        self._points.append((rows["frame"].copy(), np.float32(numbers), np.c_[places, rows["confidence"]]))
+        _, firsts = np.unique(rows["frame"], return_index=True)
+        self._frames.append({column: rows[column][firsts] for column in _BY_FRAME if column in rows})
 
-def _chunks(path: Path, key: str) -> Iterator[Columns]:
-    separator, (line, header) = tables.find_header(path, key)
-    keys = tables.keys_of(path, header)
-    if missing := [name for name in ("recording", "frame") if name not in keys]:
-        raise InputError(f"{path} has no column '{missing[0]}'. Give it the columns of contours.csv.")
-    names = [name or f" {place}" for place, name in enumerate(keys)]
-    options: dict[str, Any] = {
-        "dtype": {name: object for name in names if name not in _NUMBERS},
-        "na_values": {name: [""] for name in _NUMBERS},
-        "keep_default_na": False,
-        "decimal": "," if separator == ";" else ".",
-    }
-    try:
-        with (
-            tables.opened(path) as file,
-            warnings.catch_warnings(action="error", category=pandas.errors.ParserWarning),
+    def point_numbers(self) -> Float[np.ndarray, " point"]:
+        return np.unique(np.concatenate([np.unique(numbers) for _, numbers, _ in self._points]))
+
+    def by_frame(self) -> Rows:
+        """What the first row of each frame says of it, in the order of the frames."""
+        joined = {
+            column: np.concatenate([rows[column] for rows in self._frames]) for column in self._frames[0]
+        }
+        frames, firsts = np.unique(joined["frame"], return_index=True)
+        if (
+            not ((np.abs(frames) < 1e9).all() and (frames % 1 == 0).all())
+            or np.isnan(self.point_numbers()).any()
         ):
-            list(itertools.islice(file, line))
-            for chunk in pandas.read_csv(
-                file,
-                sep=separator,
-                names=names,
-                index_col=False,
-                chunksize=_ROWS_AT_ONCE,
-                low_memory=False,
-                skipinitialspace=True,
-                **options,
-            ):
-                columns = {name: _numbers(path, chunk, name) for name in _NUMBERS}
-                columns |= {name: _texts(chunk, name) for name in _TEXTS if name in chunk}
-                is_filled = (columns["recording"] != "") | ~np.isnan(columns["frame"])
-                if is_filled.any():
-                    yield {name: column[is_filled] for name, column in columns.items()}
-    except (pandas.errors.ParserError, pandas.errors.ParserWarning):
-        raise InputError(
-            f"{path} has a row with too many cells, or a lone quote. Save it again as CSV."
-        ) from None
+            raise InputError(
+                f"{self.path} has a row of '{self.name}' with no whole frame or point number. Correct it."
+            )
+        return {column: values[firsts] for column, values in joined.items()}
 
-
-def _texts(chunk: pandas.DataFrame, name: str) -> np.ndarray:
-    codes, cells = pandas.factorize(chunk[name].to_numpy())
-    return np.array([*(cell.strip() for cell in cells), ""], object)[codes]
-
-
-def _numbers(path: Path, chunk: pandas.DataFrame, name: str) -> Float[np.ndarray, " row"]:
-    if name not in chunk:
-        return np.full(len(chunk), np.nan)
-    if (
-        chunk[name].dtype.kind in "fiub"
-        and not (abs(numbers := chunk[name].to_numpy(float)) >= tables.LARGEST).any()
-    ):
-        return numbers
-    codes, cells = pandas.factorize(chunk[name])
-    return tables.parse_numbers([*map(str, cells), ""], f"{path}, column {name}")[codes]
-
-
-def _grid(path: Path, columns: Columns, frames: np.ndarray, places: np.ndarray, count: int) -> Columns:
-    """Each column as [frame, point]."""
-    cells = np.searchsorted(frames, columns["frame"]) * count + places
-    if len(cells) != len(frames) * count or np.bincount(cells).max() > 1 or cells.max() >= len(cells):
-        name = columns["recording"][0]
-        raise InputError(
-            f"{path} lacks or repeats rows of '{name}'. Give each of its frames each point once."
+    def take_grid(self, frames: np.ndarray, numbers: np.ndarray) -> Float[np.ndarray, "frame point 3"]:
+        """Each point's x, y and confidence. The rows are given up as it fills."""
+        fault = (
+            f"{self.path} lacks or repeats rows of '{self.name}'. Give each of its frames each point once."
         )
-    order = np.argsort(cells, kind="stable")
-    return {name: column[order].reshape(-1, count) for name, column in columns.items()}
+        if sum(len(values) for _, _, values in self._points) != len(frames) * len(numbers):
+            raise InputError(fault)
+        grid = np.empty((len(frames), len(numbers), 3))
+        is_filled = np.zeros(grid.shape[:2], bool)
+        while self._points:
+            own_frames, own_numbers, values = self._points.pop()
+            if not np.isin(own_frames, frames).all():
+                raise InputError(fault)
+            cells = np.searchsorted(frames, own_frames), np.searchsorted(numbers, own_numbers)
+            grid[cells] = values
+            is_filled[cells] = True
+        if not is_filled.all():
+            raise InputError(fault)
+        return grid
 
 
-def _pairs(grid: Columns, unit: str) -> Float[np.ndarray, "frame point 2"]:
-    return np.stack([grid[f"x_{unit}"], grid[f"y_{unit}"]], -1)
-
-
-def _contours(path: Path, name: str, columns: Columns, about: Settings) -> Contours:
-    frames, (numbers, places) = np.unique(columns["frame"]), np.unique(columns["point"], return_inverse=True)
-    if not ((np.abs(frames) < 1e9).all() and (frames % 1 == 0).all()) or np.isnan(numbers).any():
-        raise InputError(f"{path} has a row of '{name}' with no whole frame or point number. Correct it.")
-    if len(numbers) < 2:
-        raise InputError(f"{path} has rows of '{name}' with one point alone. Sort it by recording.")
-    grid = _grid(path, columns, frames, places, len(numbers))
-    times = grid["time_s"][:, 0]
+def _contours(tongue: _Gathered, others: _Gathered | None) -> Contours:
+    columns = tongue.by_frame()
+    frames, times = columns["frame"], columns["time_s"]
     if (np.diff(times) < 0).any():
-        raise InputError(f"{path} has times that run back in '{name}'. Correct time_s or frame.")
+        raise InputError(
+            f"{tongue.path} has times that run back in '{tongue.name}'. Correct time_s or frame."
+        )
+    grid = tongue.take_grid(frames, tongue.point_numbers())
     images, labels = (
-        tuple(map(sheets.from_cell, grid[column][:, 0]))
-        if column in grid and grid[column][:, 0].any()
-        else ()
-        for column in ("image", "label")
+        tuple(map(sheets.from_cell, columns[name])) if name in columns and columns[name].any() else ()
+        for name in ("image", "label")
     )
-    carried = {tables.column_key(heading): cell for heading, cell in about.carried.items()}
-    return Contours.of(
-        **_geometry(_pairs(grid, "px"), _pairs(grid, "mm"), about),
-        recording=name,
+    nothing = np.zeros((0, 2))
+    axes = tongue.axes or _axes(nothing, nothing, nothing[:, 0], tongue.settings)
+    contours = Contours.of(
+        grid[..., :2],
+        recording=tongue.name,
         frames=frames.astype(int),
-        times=times,
-        confidence=grid["confidence"],
-        repeats=(grid["repeat"][:, 0] == 1) | (np.diff(times, prepend=np.nan) == 0),
+        confidence=grid[..., 2],
+        repeats=columns["repeat"] == 1,
         images=images,
         labels=labels,
-        on_audio_clock=carried.get("clock", "frames" if images else "audio") == "audio",
-        speaker=about.speaker or "",
-        session=about.session or "",
-        carried={
-            k: cell for k, cell in about.carried.items() if tables.column_key(k) not in RECORDING_COLUMNS
-        },
-    )
+        on_audio_clock=not images,
+        tip=tip_side(grid) if axes.has_pixels else "right",
+        mm_per_px=axes.mm_per_px,
+        apex=axes.apex,
+        has_pixels=axes.has_pixels,
+        given=Settings(mm_per_px=axes.mm_per_px if axes.has_pixels else None, apex=axes.apex),
+    ).timed(times)
+    if others:
+        grid = others.take_grid(frames, np.arange(len(OTHER_PARTS)))
+        contours = dataclasses.replace(contours, landmarks=grid[..., :2], landmark_confidence=grid[..., 2])
+    if tongue.disagreements:
+        return contours.noting(
+            "some points' pixels and millimetres disagree, so the pixels were taken; "
+            "to correct a point, edit x_px and y_px"
+        )
+    return contours
 
 
-def _geometry(pixels: np.ndarray, mm: np.ndarray, about: Settings) -> dict[str, Any]:
-    """The scale and the origin are those that turn the table's pixels into its millimetres."""
-    if np.isnan(mm).all():
-        return {"points": pixels, "tip": tip_side(pixels), "apex": about.apex, "mm_per_px": about.mm_per_px}
-    if (both := np.isfinite(pixels + mm).all(-1)).any() and (spread := pixels[both].std(0).sum()):
-        scale, tip = float(mm[both].std(0).sum() / spread), tip_side(pixels)
-        origins = pixels[both] - mm[both] * (1 if tip == "right" else -1, -1) / scale
-        if np.ptp(origins, axis=0).max() < 0.1:
-            apex = tuple(origins.mean(0).tolist()) if np.abs(origins).max() > 0.5 else None
-            return {"points": pixels, "tip": tip, "apex": apex, "mm_per_px": scale}
-    apex = about.apex and (0.0, 0.0)
-    return {"points": mm * (1, -1), "tip": "right", "apex": apex, "mm_per_px": 1.0, "has_pixels": False}
+def _axes(pixels: np.ndarray, mm: np.ndarray, numbers: np.ndarray, settings: Settings | None) -> Contours:
+    """The scale and the origin: as `recordings.csv` has them, or else as most rows' millimetres imply."""
+    nothing = np.zeros((0, 2, 2))
+    is_placed = np.isfinite(pixels).all(1)
+    if not is_placed.any() and np.isfinite(mm).any():
+        apex = (0.0, 0.0) if settings and settings.apex else None
+        return Contours.of(nothing, tip="right", apex=apex, mm_per_px=1.0, has_pixels=False)
+    tip = _tip_of(pixels[is_placed, 0], numbers[is_placed])
+    both = is_placed & np.isfinite(mm).all(1)
+    pixels, mm = pixels[both], mm[both]
+    steps, steps_mm = (np.linalg.norm(np.diff(places, axis=0), axis=1) for places in (pixels, mm))
+    is_step = (steps > 0) & (steps_mm > 0)
+    if (settings and settings.mm_per_px) or not is_step.any():
+        settings = settings or Settings()
+        return Contours.of(nothing, tip=tip, apex=settings.apex, mm_per_px=settings.mm_per_px)
+    scale = float(np.median(steps_mm[is_step] / steps[is_step]))
+    origin = np.median(pixels - mm * (1 if tip == "right" else -1, -1) / scale, axis=0)
+    apex = tuple(origin.tolist()) if np.abs(origin).max() > 0.5 else None
+    return Contours.of(nothing, tip=tip, apex=apex, mm_per_px=scale)
 
 
-def _with_landmarks(path: Path, contours: Contours, columns: Columns) -> Contours:
+def _tip_of(x: np.ndarray, numbers: np.ndarray) -> Side:
+    """Points are numbered from the root, so x falls with the number if the tip is on the left."""
+    return "left" if len(x) and (x - x.mean()) @ numbers < 0 else "right"
+
+
+def _disagrees(axes: Contours, pixels: np.ndarray, mm: np.ndarray) -> Bool[np.ndarray, " row"]:
+    if not axes.mm_per_px:
+        return np.zeros(len(pixels), bool)
+    return (np.abs(axes.to_mm(pixels) - mm) > _AGREEMENT_PX * axes.mm_per_px + 1e-3).any(1)
+
+
+def _landmark_numbers(cells: np.ndarray) -> np.ndarray:
     order = {part.lower(): place for place, part in enumerate(OTHER_PARTS)}
-    places = np.array([order.get(cell.lower(), 0) for cell in columns["landmark"]])
-    grid = _grid(path.with_name("landmarks.csv"), columns, contours.frames, places, len(OTHER_PARTS))
-    points = _pairs(grid, "px") if contours.has_pixels else _pairs(grid, "mm") * (1, -1)
-    return dataclasses.replace(contours, landmarks=points, landmark_confidence=grid["confidence"])
+    return np.array([order.get(cell.lower(), 0) for cell in cells])

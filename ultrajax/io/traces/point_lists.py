@@ -1,9 +1,10 @@
-"""Bare lists of points with y down: EdgeTrak's .con, plain shape CSV, and AutoTrace's .traced.txt."""
+"""Bare lists of points: EdgeTrak's .con, plain shape CSV, and AutoTrace's .traced.txt."""
 
 import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from jaxtyping import Float
@@ -13,6 +14,7 @@ from ultrajax.io import tables
 from ultrajax.io.contours import MOST_POINTS, Contours
 
 _LONGEST_STEP = 0.5  # Of a contour's whole length.
+_FAINTEST_ARCH = 0.03  # A contour's mean height, over the distance between its ends.
 
 
 def _is_numbers(cells: Sequence[str]) -> bool:
@@ -50,6 +52,17 @@ def looks_like_curves(points: Float[np.ndarray, "frame point 2"]) -> bool:
         (onward < 0).sum(1) <= 0.2 * (onward != 0).sum(1)
     )
     return lengths.any() and is_smooth[lengths.any(1)].mean() > 0.7
+
+
+def y_axis_of(points: Float[np.ndarray, "frame point 2"]) -> Literal["up", "down"] | None:
+    """Which way y runs, if the contours tell: a tongue arches above the line between its ends."""
+    curves = (curve[np.isfinite(curve).all(1)] @ (1, 1j) for curve in points)
+    # With its ends at 0 and 1, from left to right, a curve's imaginary part is its height over that line.
+    ordered = (curve if curve[0].real < curve[-1].real else curve[::-1] for curve in curves if len(curve) > 2)
+    arches = np.array([((c - c[0]) / (c[-1] - c[0])).imag.mean() for c in ordered if c[-1] != c[0]])
+    if len(arches) and abs(np.median(arches)) > _FAINTEST_ARCH and abs(np.sign(arches).mean()) >= 0.8:
+        return "up" if np.median(arches) > 0 else "down"
+    return None
 
 
 def read_columns(path: Path, name: str) -> Contours:

@@ -42,5 +42,6 @@ def estimate_recordings(model: Model, sources: Sequence[Source], out: OutputFold
         }
 
     if rows := list(batch.results(row_of, sources, "Estimating")):
+        batch.done = len(rows)
         with out.write("ages.csv") as path:
             sheets.write_records(path, rows)

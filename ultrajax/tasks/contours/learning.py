@@ -36,7 +36,7 @@ def gather(config: ContourConfig, examples: Examples) -> Corpus:
             "mm_per_px": example["mm_per_px"],
         }
 
-    return Corpus.gather(examples, on_canvas)
+    return Corpus.gather(examples, on_canvas, picture="frame")
 
 
 def check(config: ContourConfig, corpus: Corpus, rows: np.ndarray) -> None:

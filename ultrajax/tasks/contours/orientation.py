@@ -9,11 +9,12 @@ import numpy as np
 
 from ultrajax.configs import TracerConfig
 from ultrajax.io.fan import Fan, View
-from ultrajax.io.recording import Recording, Side
+from ultrajax.io.recording import Recording
+from ultrajax.io.settings import Side
 from ultrajax.tasks.contours.locate import locator
 from ultrajax.training.stored import Model, load_model
 
-_DECISIVE = 20.0  # Evidence that no pool outvotes.
+_DECISIVE = 20.0  # Evidence that overrules a format.
 _DOUBTFUL = 4.0
 
 
@@ -55,11 +56,13 @@ class Surveyor:
 
 
 def orient(recordings: Sequence[Recording], surveys: Sequence[Survey]) -> list[Orientation]:
-    """Recordings of one folder and frame size come from one set-up as a rule, so they pool their evidence."""
-    pools = collections.defaultdict(list)
+    """Each recording's own evidence decides, so that its company cannot change its contours.
+
+    Recordings of one folder and frame size come from one set-up as a rule, so one that differs is noted.
+    """
+    pools: dict[tuple, float] = collections.defaultdict(float)
     for recording, survey in zip(recordings, surveys, strict=True):
-        if not recording.tip:
-            pools[_set_up(recording)].append(np.clip(survey.evidence, -_DECISIVE, _DECISIVE))
+        pools[_set_up(recording)] += np.clip(survey.evidence, -_DECISIVE, _DECISIVE)
     return [_decide(r, survey, pools[_set_up(r)]) for r, survey in zip(recordings, surveys, strict=True)]
 
 
@@ -67,21 +70,19 @@ def _set_up(recording: Recording) -> tuple[Path, tuple[int, int]]:
     return recording.path.resolve().parent, recording.shape
 
 
-def _decide(recording: Recording, survey: Survey, pool: Sequence[float]) -> Orientation:
-    own, pooled = _side(survey.evidence), _side(sum(pool))
+def _decide(recording: Recording, survey: Survey, pool: float) -> Orientation:
+    own = _side(survey.evidence)
     is_sure = abs(survey.evidence) > _DOUBTFUL
-    if recording.tip:
-        source = "format" if recording.kind == "ult" and recording.tip == "right" else "given"
-        doubt = f"the tip was taken as {recording.tip} ({source}), but looks {own}; check, and set --tip"
-        return Orientation(survey.fan, recording.tip, source, (doubt,) * (is_sure and own != recording.tip))
-    if own != pooled and is_sure:
-        tip, source = (own, "model") if abs(survey.evidence) > _DECISIVE else (pooled, "pooled")
-        doubt = f"the tip looks {own}, and its folder disagrees; {tip} was chosen, so check its overlay"
-        return Orientation(survey.fan, tip, source, (doubt,))
-    source = "pooled" if len(pool) > 1 else "model"
-    if survey.fan and not is_sure and abs(sum(pool)) <= _DOUBTFUL:
-        return Orientation(survey.fan, pooled, source, ("the tip's side is unclear; check, and set --tip",))
-    return Orientation(survey.fan, pooled, source)
+    if recording.given.tip or (recording.tip and abs(survey.evidence) <= _DECISIVE) or recording.tip == own:
+        tip, source = recording.tip or own, "given" if recording.given.tip else "format"
+        doubt = f"the tip was taken as {tip} ({source}), but looks {own}; check, and set --tip"
+        return Orientation(survey.fan, tip, source, (doubt,) if is_sure and own != tip else ())
+    doubts = []
+    if survey.fan and not is_sure:
+        doubts.append("the tip's side is unclear; check, and set --tip")
+    elif survey.fan and own != _side(pool) and abs(pool) > _DOUBTFUL:
+        doubts.append(f"the tip looks {own}, unlike in the rest of its folder; check its overlay")
+    return Orientation(survey.fan, own, "model", tuple(doubts))
 
 
 def _side(evidence: float) -> Side:

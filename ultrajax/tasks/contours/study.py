@@ -4,16 +4,17 @@ import contextlib
 import dataclasses
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import tqdm
 
-from ultrajax.io import sheets
-from ultrajax.io.contours import CONTOUR_COLUMNS, LANDMARK_COLUMNS, RECORDING_COLUMNS, Contours
+from ultrajax.io import recordings_table, sheets
+from ultrajax.io.contours import CONTOUR_COLUMNS, LANDMARK_COLUMNS, Contours
 from ultrajax.io.fan import Fan
 from ultrajax.io.identity import code_version, digest
+from ultrajax.io.originals import record_originals
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.recording import Recording
 from ultrajax.io.source import Source
@@ -42,13 +43,17 @@ class Study:
     reused: int = 0
     picker: Picker | None = None
 
-    def run(self, sources: Sequence[Source]) -> None:
-        opened = []
-        for source in tqdm.tqdm(
-            sources, "Finding fans", unit="recording", disable=None, delay=2, leave=False
+    def run(self, sources: Sequence[Source], check: Callable[[], None]) -> None:
+        """`check` is called once all are open, and before the long work."""
+        readable, opened = [], []
+        for source in tqdm.tqdm(sources, "Opening", unit="recording", disable=None, delay=2, leave=False):
+            with self._surviving(source):
+                readable.append((source, source.open()))
+        check()
+        for source, recording in tqdm.tqdm(
+            readable, "Finding fans", unit="recording", disable=None, delay=2, leave=False
         ):
             with self._surviving(source):
-                recording = source.open()
                 key = digest(self.follow.digest, [self.out.fingerprints(file) for file in recording.files])
                 frames = recording.between(self.options.start, self.options.end)
                 opened.append((source, recording, frames, key, self._survey(recording, key)))
@@ -79,6 +84,8 @@ class Study:
         if self.batch.done:  # Otherwise earlier tables are worth more than empty ones.
             with self.out.write("recordings.csv") as path:
                 sheets.write_records(path, sorted(self.rows, key=_worst_first))
+            record_originals(self.out, [source for source, *_ in opened])
+        self.batch.tell_notes()
 
     @contextlib.contextmanager
     def _surviving(self, source: Source) -> Iterator[None]:
@@ -118,9 +125,8 @@ class Study:
         contours = tracing.to_contours(recording, frames, orientation.tip, traced, self.options.smooth_ms)
         self._draw(recording, orientation, contours, key)
         notes = tracing.notes(recording, orientation, traced)
-        for note in notes:
-            self.batch.tell(f"{source.path}: {note}.")
-        found = _findings(source, recording, orientation, contours)
+        self.batch.note(str(source.path), *notes)
+        found = _findings(recording, orientation, contours)
         self.rows.append(_row(source, **found, damaged=traced.damaged.sum(), notes="; ".join(notes)))
         if self.picker:
             self.picker.consider(recording, orientation.fan, contours)
@@ -148,32 +154,24 @@ def _row(source: Source, **cells: Any) -> dict[str, Any]:
         "speaker": source.speaker,
         "session": source.session,
     }
-    row = dict.fromkeys(RECORDING_COLUMNS, "") | first | cells
-    return row | {name: text for name, text in source.settings.carried.items() if name not in row}
+    row = dict.fromkeys(recordings_table.COLUMNS, "") | cells | first
+    return row | {name: text for name, text in source.row.carried.items() if name not in row}
 
 
-def _findings(
-    source: Source, recording: Recording, orientation: Orientation, contours: Contours
-) -> dict[str, Any]:
-    given, traced = source.settings, ~np.isnan(contours.points[:, 0, 0])
-    row = {
+def _findings(recording: Recording, orientation: Orientation, contours: Contours) -> dict[str, Any]:
+    traced = ~np.isnan(contours.points[:, 0, 0])
+    row = recordings_table.row_of(contours) | {
         "status": "no tongue" if not traced.any() else "check" if orientation.notes else "ok",
         "confidence": round(float(contours.confidence[traced].mean()), 3) if traced.any() else math.nan,
         "frames": len(traced),
         "traced": traced.sum(),
         "repeats": contours.repeats.sum(),
-        "clock": "frames" if recording.kind == "images" and given.time_offset is None else "audio",
-        "tip": orientation.tip,
         "tip_from": orientation.tip_from,
     }
-    if recording.mm_per_px:
-        is_given = given.mm_per_px or (given.samples_per_mm and recording.kind == "ult")
-        row |= {"mm_per_px": round(recording.mm_per_px, 6), "mm_per_px_from": "given" if is_given else "file"}
-    if recording.apex:
-        row |= {"apex": "{:g} {:g}".format(*recording.apex), "apex_from": "given" if given.apex else "file"}
     if orientation.fan:
-        origin = "given" if given.crop else "file" if recording.fan else "found"
-        row |= {"crop": " ".join(map(str, given.crop or orientation.fan.box)), "crop_from": origin}
+        crop = recording.given.crop
+        origin = "given" if crop else "file" if recording.fan else "found"
+        row |= {"crop": " ".join(map(str, crop or orientation.fan.box)), "crop_from": origin}
     return row
 
 

@@ -14,7 +14,8 @@ from ultrajax.analysis import timing
 from ultrajax.errors import InputError
 from ultrajax.io.contours import Contours
 from ultrajax.io.fan import Fan, View
-from ultrajax.io.recording import Recording, Side
+from ultrajax.io.recording import Recording
+from ultrajax.io.settings import Side
 from ultrajax.io.sources import read_recording
 from ultrajax.tasks.contours.locate import locator
 from ultrajax.tasks.contours.orientation import Orientation, Surveyor, orient
@@ -99,6 +100,10 @@ def to_contours(
         tip=tip,
         mm_per_px=recording.mm_per_px,
         apex=recording.apex,
+        on_audio_clock=recording.on_audio_clock,
+        given=recording.given,
+        px_per_sample=recording.px_per_sample,
+        carried=recording.given.carried,
     )
 
 

@@ -22,12 +22,14 @@ def label_recordings(model: Model, sources: Sequence[Source], out: OutputFolder,
     label, classes = Labeller(model), model.facts["classes"]
     header = ["recording", "frame", "time_s", "label", *(f"p_{name}" for name in classes)]
 
-    def labelled(source: Source) -> tuple[Recording, np.ndarray]:
-        recording = source.open()
+    recordings = list(batch.results(Source.open, sources, "Opening"))
+    sources[0].given.check()
+
+    def labelled(recording: Recording) -> tuple[Recording, np.ndarray]:
         return recording, label(recording)
 
     with out.table("gestures.csv", header) as append:
-        for recording, posteriors in batch.results(labelled, sources, "Labelling"):
+        for recording, posteriors in batch.results(labelled, recordings, "Labelling"):
             for block in np.array_split(np.arange(len(recording)), len(recording) // _FRAMES_PER_BLOCK + 1):
                 labels = np.where(
                     np.isnan(posteriors[block, 0]), "", np.take(classes, posteriors[block].argmax(1))
@@ -36,8 +38,9 @@ def label_recordings(model: Model, sources: Sequence[Source], out: OutputFolder,
                 append(dict(zip(header, [*cells, *posteriors[block].astype(float).round(4).T], strict=True)))
             with batch.surviving():
                 _write_gestures(out, recording, posteriors, classes)
-            for note in recording.notes:
-                batch.tell(f"{recording.path}: {note}.")
+            batch.note(str(recording.path), *recording.notes)
+            batch.done += 1
+    batch.tell_notes()
 
 
 def _write_gestures(

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float, Int
 
+from ultrajax.errors import InputError
 from ultrajax.io.identity import fingerprint
 from ultrajax.io.source import Source
 from ultrajax.io.traces.own_table import read_table
@@ -29,7 +30,11 @@ def from_tracer(sources: Mapping[str, Source]) -> tuple[str, Traces]:
 
 
 def from_table(path: Path) -> tuple[str, Traces]:
-    traced = {contours.recording: contours for contours in read_table(path, with_landmarks=False)}
+    traced = {}
+    for contours in read_table(path, with_landmarks=False):
+        if isinstance(contours, InputError):
+            raise contours
+        traced[contours.recording] = contours
 
     def look_up(name: str, frames: np.ndarray) -> list[np.ndarray]:
         points = dict(zip(traced[name].frames, traced[name].points, strict=True)) if name in traced else {}

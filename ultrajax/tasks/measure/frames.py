@@ -46,7 +46,8 @@ def courses_of(contours: Contours, options: Options) -> dict[str, Course]:
     """The points of a dense trace are not fixed to the tongue, so only the 11 landmarks have a course."""
     if contours.points.shape[1] != len(TONGUE_PARTS) or not contours.tip or np.isnan(contours.times).any():
         return {}
-    rows, courses = np.flatnonzero(~contours.repeats), {}
+    rows = np.flatnonzero(~contours.repeats & (np.diff(contours.times, prepend=-np.inf) > 0))
+    courses = {}
     for name in options.landmarks:
         point, times = TONGUE_PARTS.index(name), contours.times[rows]
         places = contours.upright(contours.points[rows, point])

@@ -4,7 +4,8 @@ import collections
 from pathlib import Path, PurePosixPath
 
 from ultrajax.errors import InputError
-from ultrajax.io.sources import plain, walk
+from ultrajax.io.names import plain
+from ultrajax.io.sources import walk
 
 
 class Grids:

@@ -6,44 +6,62 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ultrajax.errors import InputError
-from ultrajax.io.annotations import grid_beside
+from ultrajax.io.companions import grid_beside
+from ultrajax.io.given import Given
+from ultrajax.io.originals import Originals
 from ultrajax.io.source import Source
-from ultrajax.io.sources import recordings_in, told_apart
+from ultrajax.io.sources import named, recordings_in, with_rows
 from ultrajax.io.traces.files import FORMATS, traces_in
 from ultrajax.tasks.measure.grids import Grids
 
 
 @dataclasses.dataclass(frozen=True)
 class Inputs:
+    """Each source has its settings."""
+
     traces: list[Source]
     recordings: list[Source]
     grids: Grids | None
+    _originals: dict[Path, Originals] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def find(cls, paths: Sequence[Path], textgrids: Path | None) -> "Inputs":
+    def find(cls, paths: Sequence[Path], textgrids: Path | None, given: Given) -> "Inputs":
+        """Searches what the user named. `textgrids` is where TextGrids are, if not beside their files."""
         traces: list[Source] = []
         recordings: list[Source] = []
-        for given in paths:
-            own = list(traces_in(given)) if given.exists() else []
-            others = [] if own and not given.is_dir() else list(recordings_in(given))
+        for path in paths:
+            own = list(traces_in(path)) if path.exists() else []
+            others = [] if own and not path.is_dir() else list(recordings_in(path))
             if not own + others:
                 raise InputError(
-                    f"{given} holds no contours and no recordings. Give recordings, or {FORMATS}."
+                    f"{path} holds no contours and no recordings. Give recordings, or {FORMATS}."
                 )
-            traces, recordings = traces + own, recordings + others
-        traces, recordings = (_unpooled(told_apart(sources)) for sources in (traces, recordings))
-        return cls(traces, recordings, Grids(textgrids) if textgrids else None)
+            traces += own
+            recordings += others
+        return cls(
+            [dataclasses.replace(source, given=given) for source in named(traces)],
+            with_rows(named(recordings), given, is_all=not traces),
+            Grids(textgrids) if textgrids else None,
+        )
 
     def is_traced(self, recording: Source) -> bool:
         """By a file of its own stem, or for a folder of images by one within it."""
         return (recording.path if recording.path.is_dir() else recording.path.with_suffix("")) in self._traced
 
-    def find_grid(self, source: Source, name: str) -> Path | None:
+    def original_of(self, source: Source, name: str) -> Path | None:
+        """The recording that the contours `name` in the file `source` were made from, if it is at hand."""
+        folder = source.path.parent
+        if folder not in self._originals:
+            self._originals[folder] = Originals(folder)
+        traced_here = self._originals[folder].find(name) if source.path.name == "contours.csv" else None
+        return traced_here or self._paths.get(name)
+
+    def find_grid(self, source: Source, name: str, original: Path | None) -> Path | None:
+        """Under `--textgrids`, or else beside the file of contours or beside their recording."""
         if self.grids:
             return self.grids.find(name)
-        if name == source.name:
-            return grid_beside(source.path)
-        return grid_beside(self._paths.get(name) or source.path.parent / f"{name}.any")
+        here = grid_beside(source.path if name == source.name else source.path.parent / f"{name}.any")
+        return here or (grid_beside(original) if original else None)
 
     @functools.cached_property
     def _traced(self) -> set[Path]:
@@ -53,11 +71,3 @@ class Inputs:
     @functools.cached_property
     def _paths(self) -> dict[str, Path]:
         return {source.name: source.path for source in self.recordings}
-
-
-def _unpooled(sources: list[Source]) -> list[Source]:
-    """Inputs that name no speaker and come from several folders are taken as those folders' speakers."""
-    homes = {source.path: source.path.absolute().parent.name for source in sources if not source.speaker}
-    if len(set(homes.values())) < 2:
-        return sources
-    return [dataclasses.replace(source, speaker=source.speaker or homes[source.path]) for source in sources]

@@ -17,11 +17,13 @@ from ultrajax.io.annotations import Mark, read_marks
 from ultrajax.io.contours import Contours
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.results import MEASURES
+from ultrajax.io.settings import Settings
 from ultrajax.io.source import Source
-from ultrajax.io.traces.files import Reader
+from ultrajax.io.traces.reader import Reader
 from ultrajax.plots import shapes as plots
 from ultrajax.tasks.batch import Batch
 from ultrajax.tasks.measure import frames, tokens
+from ultrajax.tasks.measure.inputs import Inputs
 
 _DIFFERENCE_COLUMNS = ("recording", "frame", "time_s", "l1", "l2")
 
@@ -31,18 +33,18 @@ class Study:
     out: OutputFolder
     options: frames.Options
     batch: Batch
-    find_grid: Callable[[Source, str], Path | None]  # From a file of contours and one of its recordings.
+    inputs: Inputs
     intervals: int = 0
     figures: int = 0
 
     def __post_init__(self) -> None:
-        self._notes: dict[str, list[str]] = collections.defaultdict(list)
         self._shapes: dict[tuple[str, str, str], dict[str, plots.MeanShape]] = collections.defaultdict(
             lambda: collections.defaultdict(plots.MeanShape)
         )
+        self._raw = {source.name: source for source in self.inputs.recordings if source.is_raw}
 
-    def run(self, traces: Sequence[Source], reader: Reader, raw: Sequence[Source]) -> None:
-        """If nothing can be read, earlier tables stay."""
+    def run(self, traces: Sequence[Source], check: Callable[[], None]) -> None:
+        """If nothing can be read, or `check` fails once all is read, earlier tables stay."""
         headers = self.options.columns, tokens.POINT_COLUMNS, tokens.TIMING_COLUMNS, _DIFFERENCE_COLUMNS
         with contextlib.ExitStack() as stack:
             append = {
@@ -50,26 +52,26 @@ class Study:
                 for name, header in zip(MEASURES.tables, headers, strict=True)
             }
             bar = stack.enter_context(tqdm.tqdm(desc="Measuring", unit="frame", disable=None, delay=2))
-            for source, contours in self.batch.chained(reader.read, traces):
+            for source, contours in self.batch.chained(Reader(with_landmarks=False).read, traces):
                 self._measure(source, contours, append)
                 bar.update(len(contours.frames))
-            reader.check_table()
+            check()
             if not self.batch.done:
                 return
-            for _, columns in self.batch.chained(_differences, raw):
+            for _, columns in self.batch.chained(_differences, list(self._raw.values())):
                 append["pixel_difference.csv"](columns)
             for name, header in zip(
                 MEASURES.tables, headers, strict=True
             ):  # No table is left from an earlier run.
                 append[name](dict.fromkeys(header, np.zeros(0)))
         self._draw()
-        for note, names in self._notes.items():
-            self.batch.tell(f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {note}.")
+        self.batch.tell_notes()
 
     def _note(self, contours: Contours, text: str) -> None:
-        self._notes[text].append(contours.recording)
+        self.batch.note(contours.recording, text)
 
     def _measure(self, source: Source, contours: Contours, append: Mapping[str, Callable]) -> None:
+        self.batch.note(contours.recording, *contours.notes)
         if not contours.tip:
             self._note(
                 contours,
@@ -78,7 +80,10 @@ class Study:
             contours = dataclasses.replace(contours.facing("right"), tip=None)
         courses, marks = frames.courses_of(contours, self.options), []
         with self.batch.surviving():
-            marks = self._marks(source, contours)
+            original = self.inputs.original_of(source, contours.recording)
+            if original:
+                self._keep_if_raw(original, contours)
+            marks = self._marks(contours, self.inputs.find_grid(source, contours.recording, original))
         own = tokens.Tokens(contours, marks, self.intervals, self.options)
         labels = np.array(contours.labels, object) if contours.labels and not marks else own.labels_by_frame()
         measured = 0
@@ -91,8 +96,14 @@ class Study:
             self._measure_tokens(own, courses, append)
         self.batch.done += 1
 
-    def _marks(self, source: Source, contours: Contours) -> list[Mark]:
-        if not (grid := self.find_grid(source, contours.recording)):
+    def _keep_if_raw(self, original: Path, contours: Contours) -> None:
+        """Its pixel differences get the contours' own times."""
+        times = Settings(fps=contours.given.fps, time_offset=np.nan_to_num(contours.given.time_offset or 0))
+        if (source := Source(original, contours.recording, row=times)).is_raw:
+            self._raw.setdefault(source.name, source)
+
+    def _marks(self, contours: Contours, grid: Path | None) -> list[Mark]:
+        if not grid:
             obstacle = "no TextGrid was found; see --textgrids"
         elif np.isnan(contours.times).any():
             obstacle = "the frames have no times; give --fps and --time_offset"
@@ -101,7 +112,7 @@ class Study:
         elif not contours.tip:
             obstacle = "the root is not known from the tip; give --tip"
         else:
-            return sorted(read_marks(grid, self.options.tier))
+            return sorted(read_marks(grid, self.options.tier, functools.partial(self._note, contours)))
         self._note(contours, f"no rows in points.csv, since {obstacle}")
         return []
 
@@ -142,6 +153,6 @@ def _differences(source: Source) -> Iterator[sheets.Columns]:
     raw = source.open_raw()
     pairs = np.arange(len(raw.times) - 1)
     l1, l2 = pixel_difference(raw.read(np.arange(len(raw.times)))).T
-    times = (raw.times[1:] + raw.times[:-1]) / 2 + (source.settings.time_offset or 0)
+    times = (raw.times[1:] + raw.times[:-1]) / 2
     cells = np.full(len(pairs), source.name), pairs, times.round(6), l1.astype(int), l2.round(4)
     yield dict(zip(_DIFFERENCE_COLUMNS, cells, strict=True))

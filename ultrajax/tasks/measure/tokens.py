@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -28,6 +28,7 @@ _TOUCHING = 1e-4  # Seconds between intervals that are still neighbours.
 _FURTHEST_FRAME = 0.04  # Seconds, however sparse the frames.
 _LONGEST_FLANK = 1.0  # Seconds.
 _SHAPE_POINTS = 50
+_CURVES_AT_ONCE = 500
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -90,12 +91,13 @@ class Tokens:
         about = {name: column[token] for name, column in self._about.items()}
         return about | counts | {name: column.round(5) for name, column in numbers.items()}
 
-    def shapes(self) -> Float[np.ndarray, "token point 2"]:
+    def shapes(self) -> Iterator[Float[np.ndarray, "point 2"]]:
         """Each token's mean over those of its contours that can be measured, or NaN."""
         _, rows = self._moments
-        curves = resample(measurable(self.contours, rows.ravel(), self.options), _SHAPE_POINTS)
-        curves[rows.ravel() < 0] = np.nan
-        return np.ma.masked_invalid(curves.reshape(*rows.shape, -1, 2)).mean(1).filled(np.nan)
+        for block in np.array_split(rows, min(rows.size // _CURVES_AT_ONCE + 1, len(rows))):
+            curves = resample(measurable(self.contours, block.ravel(), self.options), _SHAPE_POINTS)
+            curves[block.ravel() < 0] = np.nan
+            yield from np.ma.masked_invalid(curves.reshape(*block.shape, -1, 2)).mean(1).filled(np.nan)
 
     def timing(self, landmark: str, course: Course) -> sheets.Columns:
         """The rows of `timing.csv`: for each interval, the landmark's highest turning point within it."""

@@ -1,0 +1,1 @@
+"""Any video that FFmpeg reads, as a player shows it."""
