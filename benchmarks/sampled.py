@@ -13,10 +13,10 @@ from ultrajax.launch.main import main
 PHASES = {
     "start-up": r"importlib\._bootstrap|training/stored",
     "compiling": r"jax/_src/(compiler|interpreters/(mlir|partial_eval))\.py",
-    "decoding": r"ultrajax/io/(video|ult|dicom|images|annotations|sources|traces/\w+)\.py",
-    "fan": r"ultrajax/io/fan\.py",
+    "decoding": r"ultrajax/io/(video/\w+|ult|dicom|images|annotations|sources|traces/\w+)\.py",
+    "scan": r"ultrajax/(scan/|io/view\.py)",
     "drawing": r"ultrajax/plots/|matplotlib/",
-    "writing": r"ultrajax/io/(tables|output)\.py|datasets/cache\.py",
+    "writing": r"ultrajax/io/(sheets|output)\.py|datasets/cache\.py",
     "computing": r"ultrajax/(training|analysis|tasks)/",
 }
 

@@ -1,6 +1,7 @@
 """The TFDS builder for raw scanlines with their speakers' ages: UltraSuite's, or a user's own."""
 
 import collections
+import dataclasses
 import functools
 import math
 from collections.abc import Iterator, Sequence
@@ -15,10 +16,11 @@ from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
 from ultrajax.io import ages, tables, ult
 from ultrajax.io.source import Source
+from ultrajax.scan.finder import ScanFinder
 
 
 class AgedScanlines(FolderBuilder):
-    """Some frames of each `.ult` file. Options: the `sampling`, and the `canvas` to resample to."""
+    """Some frames of each `.ult` file. Options: `sampling`, the `canvas` to resample to, and `orient`."""
 
     VERSION = tfds.core.Version("1.0.0")
 
@@ -81,11 +83,15 @@ class AgedScanlines(FolderBuilder):
                 raw = source.open_raw()
                 if math.isnan(age):
                     raise InputError(f"The speaker {source.speaker or '(in no folder)'} has no age.")
-                opened.append((source, age))
+                is_mirrored = ScanFinder().scanlines(source, self.options.get("orient", True)).mirrored
+                opened.append((source, age, is_mirrored))
                 totals[source.speaker] += len(raw.times)
-        for source, age in tqdm.tqdm(opened, "Reading", unit="recording", disable=None, delay=2, leave=False):
+        for source, age, is_mirrored in tqdm.tqdm(
+            opened, "Reading", unit="recording", disable=None, delay=2, leave=False
+        ):
             every = max(min(sampling.every, totals[source.speaker] // max(sampling.at_least, 1)), 1)
-            raw, canvas = source.open_raw(), self.options["canvas"]
+            raw = dataclasses.replace(source.open_raw(), mirrored=is_mirrored)
+            canvas = self.options["canvas"]
             probe = raw.probe.resampled(canvas)
             about = {
                 "speaker": source.speaker,

@@ -18,16 +18,18 @@ from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
 from ultrajax.io.annotations import Mark, read_marks
 from ultrajax.io.companions import grid_beside, sound_beside
-from ultrajax.io.context import in_context
 from ultrajax.io.recording import spread
 from ultrajax.io.source import Source
 from ultrajax.io.ult import parameter_file
+from ultrajax.scan.canvases import in_context
+from ultrajax.scan.finder import ScanFinder
 
 
 class LabelledRecordings(FolderBuilder):
     """The labelled frames of recordings that have a TextGrid of the same name, and some frames for "none".
 
-    Options: `labelling`, the `canvas` that fans are fitted to, and the neighbours' offsets `context_ms`.
+    Options: `labelling`, the `canvas` that scans are fitted to, the neighbours' offsets `context_ms`, and
+    `orient` as in the config.
     """
 
     VERSION = tfds.core.Version("1.0.0")
@@ -116,10 +118,13 @@ class LabelledRecordings(FolderBuilder):
             free[spread(len(free), math.ceil(len(labels) / len(self._classes)))], labelling.NONE
         )
         frames = np.array(sorted(labels))
-        stacks = in_context(recording, frames, self.options["canvas"], self.options["context_ms"])
+        scan = ScanFinder().usable(recording, self.options.get("orient", True))
+        stacks = in_context(recording, scan, frames, self.options["canvas"], self.options["context_ms"])
         for frame, stack in zip(frames.tolist(), stacks, strict=True):
             if stack.any():
                 about = {"speaker": source.speaker, "recording": source.name, "time": recording.times[frame]}
                 yield {"frames": stack, "label": labels[frame], "frame": frame, **about}
             else:
-                self.info.metadata["skipped"][f"{source.name}, frame {frame}"] = "It is blank or damaged."
+                self.info.metadata["skipped"][f"{source.name}, frame {frame}"] = (
+                    "It is blank, damaged or not ultrasound."
+                )

@@ -5,17 +5,23 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import tensorflow_datasets as tfds
+from jaxtyping import Float
 
 from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
 from ultrajax.io.contours import TONGUE_PARTS, tip_side
 from ultrajax.io.given import Given
+from ultrajax.io.recording import Recording, spread
 from ultrajax.io.settings import Settings
 from ultrajax.io.source import Source
 from ultrajax.io.sources import walk
 from ultrajax.io.traces import deeplabcut
+from ultrajax.scan.covers import Examiner
+from ultrajax.scan.panes import find_panes
+from ultrajax.scan.verdict import Scan
 
 
 class TracedFrames(FolderBuilder):
@@ -27,8 +33,8 @@ class TracedFrames(FolderBuilder):
         return {
             "frame": tensor(np.uint8, None, None),
             "points": tensor(np.float32, len(deeplabcut.PARTS), 2),
-            "fan": tensor(np.int32, None, 2),
-            "mirrored": np.bool_,  # Whether the tip is on the left.
+            "scan": tfds.features.Text(),  # A `Scan` as JSON.
+            "foreign": tensor(np.float32, None, None),  # As in the frame's `Cover`.
             "mm_per_px": np.float32,
         }
 
@@ -74,12 +80,10 @@ def _label_tables(folder: Path) -> list[Path]:
 def _labelled_frames(table: Path, source: Source) -> Iterator[dict[str, Any]]:
     labels, recording = deeplabcut.read_labels(table), source.open()
     positions = {name.casefold(): position for position, name in enumerate(recording.images)}
-    fan = recording.find_fan()
-    if fan is None:
-        raise InputError(f"{table.parent} shows no ultrasound fan. Remove the folder, or export it again.")
-    tip = tip_side(labels.points[:, : len(TONGUE_PARTS)])
-    if recording.given.tip not in (None, tip):
-        raise InputError(f"{table} has its tips on the {tip}, unlike --recordings says. Correct one of them.")
+    if np.isnan(labels.points).all():
+        return
+    scan = _labelled_scan(table, recording, labels.points[:, : len(TONGUE_PARTS)])
+    examiner = Examiner(scan)
     for name, points in zip(labels.images, labels.points, strict=True):
         if np.isnan(points).all():
             continue
@@ -94,6 +98,20 @@ def _labelled_frames(table: Path, source: Source) -> Iterator[dict[str, Any]]:
         yield {
             "frame": frame,
             "points": points.astype(np.float32),
-            "fan": np.array(fan.outline, np.int32),
-            "mirrored": tip == "left",
+            "scan": msgspec.json.encode(scan).decode(),
+            "foreign": np.float32(examiner.cover(frame).foreign),
         }
+
+
+def _labelled_scan(table: Path, recording: Recording, tongues: Float[np.ndarray, "image point 2"]) -> Scan:
+    """The labels tell which pane is meant and where the tip is, so the tracer is not asked."""
+    panes = find_panes(recording.read(spread(len(recording), 8)), recording.bounds)
+    if not panes:
+        raise InputError(f"{table.parent} shows no ultrasound scan. Remove the folder, or export it again.")
+    pane = max(panes, key=lambda pane: np.count_nonzero(pane.sector.beams(*tongues.T).inside > 0))
+    probe = recording.given.probe_at or pane.sector.probe
+    tip = tip_side(tongues, probe)
+    if recording.given.tip not in (None, tip):
+        raise InputError(f"{table} has its tips on the {tip}, unlike --recordings says. Correct one of them.")
+    reach = pane.sector.reach(tongues)
+    return Scan(pane.sector, pane.bounds, probe, tip, pane.inverted > 0.3, reach=reach)

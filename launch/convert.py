@@ -14,7 +14,7 @@ command = Command(__doc__, inputs="Name at least one file or folder.", needs_jax
 command.text("out", "Name a folder for the results.", required=True)
 command.text("to", "Choose 'table' (our contours.csv) or 'deeplabcut'.", required=True)
 inputs.add_flags(
-    command, ["tip", "mm_per_px", "apex", "fps", "time_offset", "spline", "y_axis", "samples_per_mm"]
+    command, ["tip", "mm_per_px", "apex", "fps", "time_offset", "spline", "probe_at", "samples_per_mm"]
 )
 
 

@@ -12,7 +12,7 @@ from ultrajax.launch.command import Command, tell
 command = Command(__doc__, inputs="Name at least one file or folder.")
 command.text("out", "Name a folder for the table, the TextGrids and the figures.", required=True)
 command.text("model", "Name a finished run of tdbn_gestures or dbn_gestures.", required=True)
-inputs.add_flags(command, ["tip", "crop", "fps", "time_offset"])
+inputs.add_flags(command, ["tip", "probe_at", "crop", "fps", "time_offset"])
 
 
 @command.main

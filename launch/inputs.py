@@ -10,16 +10,16 @@ if TYPE_CHECKING:
 
 _SETTINGS = {
     "tip": "The side that the tongue's tip is on: left or right. Default: found.",
-    "crop": "The part of the frame that holds the fan, as left,top,right,bottom in pixels.",
+    "probe_at": "The edge of the picture that the probe is at: bottom, top, left or right. Default: found.",
+    "crop": "The part of the frame that holds the scan, as left,top,right,bottom in pixels.",
     "mm_per_px": "The scale, where the file does not tell it.",
     "samples_per_mm": "The scale of a .ult file along a scanline, in place of its PixelsPerMm.",
-    "apex": "The probe's apex as x,y in pixels: the origin of millimetres.",
+    "apex": "The probe's apex as x,y in pixels: the origin of millimetres. Default: found.",
     "fps": "The frame rate, where the file does not tell it.",
     "time_offset": "Seconds to add to each frame's time, to match the audio.",
 }
 SETTINGS = tuple(_SETTINGS)
 _SETTINGS["spline"] = "Which spline of an AAA export to read. Default: the tongue's."
-_SETTINGS["y_axis"] = "Which way y runs in a shape CSV: up or down. Default: as its shapes arch."
 
 
 def add_flags(command: Command, names: Iterable[str] = SETTINGS) -> None:

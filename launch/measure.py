@@ -31,7 +31,7 @@ command.count("times", "Contours in each interval: 1 is its midpoint.", 1, 1, 10
 command.number("min_confidence", "A point below this is unsure.", 0.5, 0, 1)
 command.switch("partial", "Measures a contour between its sure points, whatever its ends.")
 command.number("smooth_ms", "Smooths landmarks over this many ms for speed and timing.", 30, 0, 1000)
-inputs.add_flags(command, [*inputs.SETTINGS, "spline", "y_axis"])
+inputs.add_flags(command, [*inputs.SETTINGS, "spline"])
 
 
 def _options() -> "Options":
@@ -54,8 +54,10 @@ def _trace(
     from ultrajax.io.results import CONTOURS, renewing
     from ultrajax.io.source import Source
     from ultrajax.tasks.contours import study, tracing
+    from ultrajax.training.devices import split_cpu
     from ultrajax.training.stored import load_model
 
+    split_cpu()
     follow = tracing.Follower(load_model(command.flags.model))
     with renewing(out, CONTOURS._replace(derived=()), "measure", command.inputs, tell):
         study.Study(follow, out, study.Options(), batch).run(recordings, check)

@@ -35,6 +35,7 @@ _AUTOTRACE = Pretraining(
 )
 _GESTURES = GestureConfig(
     canvas=(38, 68),
+    orient=True,
     pool=2,
     ridges=5,
     augment=0.4,
@@ -55,6 +56,7 @@ _GESTURES = GestureConfig(
 )
 _PAPER_GESTURES = GestureConfig(
     canvas=(19, 34),
+    orient=True,
     labelling=Labelling(frames="peak"),
     pretraining=dataclasses.replace(
         _AUTOTRACE, widths=(646, 646, 3230), relative_widths=False, label_repeats=75
@@ -127,6 +129,7 @@ CONFIGS: dict[str, Config] = {
     "dbn_gestures_paper": _untranslated(_PAPER_GESTURES),
     "age_cnn": AgeConfig(
         sampling=Sampling(at_least=32),
+        orient=True,
         patience=10,
         z_score=True,
         probe_rotation=5,
@@ -134,6 +137,9 @@ CONFIGS: dict[str, Config] = {
         finetune=Schedule(100, 0.001, batch_size=32),
     ),
     "age_cnn_paper": AgeConfig(
-        split="frame", rotation=5, finetune=Schedule(100, 0.001, batch_size=128, optimizer="rmsprop")
+        split="frame",
+        orient=True,
+        rotation=5,
+        finetune=Schedule(100, 0.001, batch_size=128, optimizer="rmsprop"),
     ),
 }

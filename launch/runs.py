@@ -108,6 +108,8 @@ def load_examples(
     if isinstance(config, configs.GestureConfig):
         builders = {"labelled_recordings": LabelledRecordings, "ultrasuite": Ultrasuite}
         options = {"labelling": config.labelling, "canvas": config.canvas, "context_ms": config.context_ms}
+    if isinstance(config, configs.AgeConfig | configs.GestureConfig):
+        options["orient"] = config.orient
     if config.dataset not in builders:
         raise InputError(
             f"This config cannot use the data set '{config.dataset}'. Choose from: {', '.join(builders)}."
@@ -156,11 +158,13 @@ def train(
     """`init` and `table` stand where the command's flags are silent."""
     from ultrajax.tasks import experiment
     from ultrajax.training.devices import split_cpu
+    from ultrajax.training.migrations import as_begun
     from ultrajax.training.run import Run, refuse_foreign
 
     if isinstance(config, configs.AgeConfig):
         split_cpu()
     refuse_foreign(workdir)
+    config = as_begun(config, workdir)
     given = command.flags.flag_values_dict()
     init, table = given.get("init") or init, command.path("recordings") or table
     init = str(Path(init).resolve()) if init and init != "pretrained" else init

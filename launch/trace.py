@@ -29,16 +29,18 @@ def main() -> int:
     from ultrajax.io.sources import find_sources
     from ultrajax.tasks.batch import Batch
     from ultrajax.tasks.contours import study, to_label, tracing
+    from ultrajax.training.devices import split_cpu
     from ultrajax.training.stored import load_model
 
+    split_cpu()
     given, settings, batch = command.flags, inputs.given(command), Batch(tell)
     sources = find_sources(command.inputs, settings)
-    model, picker = load_model(given.model), to_label.Picker(given.to_label) if given.to_label else None
+    model, picker = load_model(given.model), to_label.Picker(given.to_label)
     follow, options = (
         tracing.Follower(model),
         study.Options(given.start, given.end, given.smooth_ms, given.video),
     )
-    if picker and not isinstance(model.config, TracerConfig):
+    if picker.count and not isinstance(model.config, TracerConfig):
         raise InputError(
             "--to_label needs a tracer's confidence. Leave out --model, or name a run of tracer."
         )
@@ -46,13 +48,12 @@ def main() -> int:
         job = study.Study(follow, out, options, batch, picker=picker)
         with renewing(out, CONTOURS, "trace", command.inputs, tell):
             job.run(sources, settings.check)
-        picked = picker.write(out, batch) if picker else 0
     if batch.done:
         print(f"Traced {batch.done} of {len(sources)} recording(s); {job.reused} had been traced before.")
         print(f"Tables: {', '.join(str(out.path / name) for name in CONTOURS.tables)}")
         print(f"Check the pictures in {out.path / 'overlays'}; recordings.csv lists the worst first.")
-    if picked:
-        print(f"{picked} model-labelled frame(s) to correct are in {out.path / to_label.FOLDER}")
+    if picker.written:
+        print(f"{picker.written} model-labelled frame(s) to correct are in {out.path / to_label.FOLDER}")
     return int(bool(batch.faults))
 
 

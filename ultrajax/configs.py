@@ -54,7 +54,7 @@ class Config:
     finetune: Schedule  # The last stage.
     seed: Count = 0
     holdout: Share = 0.2  # The share of speakers held out, where the data has no splits of its own.
-    canvas: tuple[Side, Side]  # The height and width that the fan is fitted to.
+    canvas: tuple[Side, Side]  # The height and width that the scan is fitted to.
     augment: Amount = 0.0  # The strength of augmentation.
 
 
@@ -117,6 +117,9 @@ class GestureConfig(DenseConfig):
     none_penalty: float = (
         0.0  # Taken off the log odds of "none" in prediction: fewer misses, more false alarms.
     )
+    # Whether a scan is turned to have its probe below and its tip on the right, as they are found. If not,
+    # only a given side turns it, and the model learns the way that its data lay.
+    orient: bool = False
     head: Schedule  # The class layer alone, before fine-tuning.
 
 
@@ -135,6 +138,7 @@ class AgeConfig(Config):
     canvas: tuple[Side, Side] = (63, 412)  # Scanlines and samples.
     sampling: Sampling = Sampling()
     split: Literal["child", "frame"] = "child"
+    orient: bool = False  # As for gestures.
     patience: Count = 0  # If set, training ends this many epochs after its best on validation children.
     z_score: bool = False  # Whether the network gives z-scored ages, or years.
     augment: Amount = 1.0  # Multiplies the next three, each of which is a maximum.
@@ -155,7 +159,8 @@ _KINDS: dict[str, type[Config]] = {
 
 
 def to_json(config: Config) -> dict[str, Any]:
-    return {"kind": type(config).__name__, **msgspec.json.decode(msgspec.json.encode(config))}
+    fields = dataclasses.asdict(config)  # msgspec alone would leave out those that a stored config lacked.
+    return {"kind": type(config).__name__, **msgspec.json.decode(msgspec.json.encode(fields))}
 
 
 def from_json(fields: Mapping[str, Any]) -> Config:

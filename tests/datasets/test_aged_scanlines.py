@@ -32,7 +32,7 @@ def test_faults_of_a_corpus_are_reported(tmp_path, cache_dir, monkeypatch):
     rows, facts = load(tmp_path, cache_dir, every=3)
     found = {row["speaker"]: float(row["age"]) for row in rows}
     assert found == {"simulated/01S": 6, "simulated/02S": 7, "upx/01S": 9, "upx/03S": 11}
-    assert asked == [0, 3, 6] * 4
+    assert asked[-12:] == [0, 3, 6] * 4  # Before them, the frames that tell the side of each tip.
     raw = np.fromfile(tmp_path / "core-simulated/core/01S/BL1/001A.ult", np.uint8).reshape(7, 63, 412)
     np.testing.assert_array_equal(rows[1]["scanlines"], raw[3])
     assert facts["shared_ids"] == ["01S", "02S", "03S"]

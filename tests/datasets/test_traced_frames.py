@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 
@@ -26,7 +27,11 @@ def test_examples_are_the_files(data, cache_dir):
     np.testing.assert_array_equal(example["frame"], Image.open(data / "ann/img003.png"))
     labels = deeplabcut.read_labels(data / "ann/CollectedData_simulated.csv")
     np.testing.assert_allclose(example["points"], labels.points[3], rtol=1e-6)
-    assert (example["speaker"], example["split"], example["mirrored"]) == ("ann", "train", False)
+    assert (example["speaker"], example["split"], json.loads(example["scan"])["tip"]) == (
+        "ann",
+        "train",
+        "right",
+    )
 
 
 def test_an_edit_that_keeps_size_and_time_is_noticed(data, cache_dir):

@@ -5,7 +5,7 @@ import numpy as np
 import pydicom.examples
 import pytest
 
-from ultrajax import InputError, read_recording
+from ultrajax import InputError, read_recording, trace
 
 FRAMES = np.random.default_rng(0).integers(0, 256, (3, 40, 60), np.uint8)
 
@@ -102,5 +102,4 @@ def test_of_two_regions_the_scans_gives_the_scale(phantom_frames, write_dicom, t
 
     screen = np.pad(phantom_frames[0][:6], ((0, 0), (0, 0), (200, 0)))
     path = changed(write_dicom(tmp_path / "a.dcm", screen), split)
-    assert read_recording(path).mm_per_px == pytest.approx(0.25)
-    assert read_recording(path, crop=(0, 0, 150, 200)).mm_per_px == pytest.approx(0.4)
+    assert trace(path).mm_per_px == pytest.approx(0.25)

@@ -191,6 +191,6 @@ def test_which_way_y_runs_in_a_shape_csv(tmp_path):
     down, flat, up = read(tmp_path, tip="right")
     np.testing.assert_allclose(up.upright(up.points[0]), arch)
     np.testing.assert_allclose(down.upright(down.points[0]), arch)
-    assert flat.tip is None and "--y_axis" in flat.notes[0]
-    [flat] = read(tmp_path / "flat.csv", tip="right", y_axis="up")
+    assert flat.tip is None and "--probe_at" in flat.notes[0]
+    [flat] = read(tmp_path / "flat.csv", tip="right", probe_at="top")
     np.testing.assert_allclose(flat.upright(flat.points[0]), np.c_[x, x / 5])

@@ -13,11 +13,12 @@ from ultrajax.datasets import phantom
 from ultrajax.io.annotations import Mark, write_textgrid
 
 NAMING = ["recording", "speaker", "session", "token"]
+SESSIONS = ("raw0", "video", "left"), ("raw1", "forth", "back")  # The videos of each share an apex.
 
 
 @pytest.fixture(scope="module")
 def study(phantom_frames, write_video, write_dicom, tmp_path_factory):
-    """Each recording is a folder's only one, and has its own label. Some have one size."""
+    """Each recording has a folder and a label of its own. Some have one size."""
     folder, frames = tmp_path_factory.mktemp("study"), phantom_frames[0]
     phantom.write_children(folder / ".raw", children=2, sessions=1, frames=8)
     for number, raw in enumerate(sorted(folder.glob(".raw/*/core/*/BL1"))):
@@ -46,16 +47,18 @@ def numbers(out):
 @pytest.fixture(scope="module")
 def expected(study, run_command, tmp_path_factory):
     out = tmp_path_factory.mktemp("expected")
-    assert run_command("measure", study, f"--out={out}") == 0
+    home = rearranged(study, tmp_path_factory.mktemp("home"), random.Random(-9))
+    assert run_command("measure", home, f"--out={out}") == 0
     return numbers(out)
 
 
 def rearranged(study, home, rng):
-    """With other names and folders, and through an archive that gives every file one time."""
+    """In sessions with other names, and through an archive that gives every file one time."""
+    places = dict(zip(SESSIONS, rng.sample(["P1", "P2/day 1", "P2/day 2"], 2), strict=True))
     names = rng.sample(["001", "002", "Zoë", "b.c", "utt 7", "舌"], 6)
     with tarfile.open(home / "study.tar", "w") as archive:
         for name, folder in zip(names, sorted(study.iterdir()), strict=True):
-            place = rng.choice(["P1", "P1", "P2/day 1"])
+            [place] = [place for session, place in places.items() if folder.name in session]
             for file in folder.iterdir():
                 archive.add(file, f"{place}/{name}{rng.choice([str, str.upper])(file.suffix)}")
     with tarfile.open(home / "study.tar") as archive:

@@ -75,13 +75,13 @@ def test_measuring_one_file_leaves_the_tables_of_trace(study, run_command, refus
 
 def test_results_of_other_inputs_are_set_aside(study, run_command, tmp_path, capsys):
     assert run_command("trace", "study", "--out=out") == 0
-    assert run_command("measure", "out", "--out=out") == 0
+    assert run_command("measure", "out", "--out=out", "--partial", "--mm_per_px=0.4") == 0
     assert run_command("trace", "study/B", "--out=out") == 0
     assert "earlier" in capsys.readouterr().err
     assert recordings("out/contours.csv") == {"one"}
     assert recordings("out/earlier/1/contours.csv") == recordings("out/earlier/1/measures.csv")
     assert not (tmp_path / "out/measures.csv").exists()
-    assert {"overlays/A/one.png", "recordings.csv"} <= files(tmp_path / "out/earlier/1")
+    assert {"shapes/A.png", "recordings.csv"} <= files(tmp_path / "out/earlier/1")
 
 
 def test_a_moved_study_is_neither_traced_again_nor_set_aside(study, run_command, tmp_path, capsys):

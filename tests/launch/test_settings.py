@@ -55,7 +55,7 @@ def test_one_table_for_both_steps_adds_its_offset_once(study, run_command, tmp_p
 
 
 def test_settings_may_wait_until_measuring(study, run_command):
-    flags = "--mm_per_px=0.3", "--samples_per_mm=4", "--time_offset=0.02", "--apex=222,240"
+    flags = "--mm_per_px=0.3", "--samples_per_mm=4", "--time_offset=0.02", "--apex=200,250"
     assert run_command("trace", "study", "--time_offset=5", "--out=traced") == 0
     assert run_command("measure", "traced", *flags, "--out=two") == 0
     assert run_command("measure", "study", *flags, "--out=one") == 0

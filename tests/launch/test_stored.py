@@ -12,6 +12,7 @@ from ultrajax.launch.named_configs import CONFIGS
 from ultrajax.tasks.age.estimate import estimator
 from ultrajax.tasks.contours.locate import locator
 from ultrajax.tasks.gestures.classify import Labeller
+from ultrajax.training.migrations import as_begun
 from ultrajax.training.run import Run
 from ultrajax.training.stored import load_model
 
@@ -45,3 +46,14 @@ def test_a_run_that_knows_large_files_by_size_and_time_goes_on(tmp_path):
     now = Run(CONFIGS["age_cnn"], tmp_path, {"a.ult": fingerprint(tmp_path / "a.ult")})
     now.begin(tmp_path / "run")
     assert Run.read(tmp_path / "run").fingerprints == now.fingerprints
+
+
+def test_a_run_that_began_before_a_setting_existed_goes_on_without_it(tmp_path):
+    Run(CONFIGS["age_cnn"], tmp_path, {}).begin(tmp_path / "run")
+    assert as_begun(CONFIGS["age_cnn"], tmp_path / "run").orient
+    stored = json.loads((tmp_path / "run/run.json").read_text())
+    del stored["config"]["orient"]
+    (tmp_path / "run/run.json").write_text(json.dumps(stored))
+    config = as_begun(CONFIGS["age_cnn"], tmp_path / "run")
+    assert not config.orient
+    Run(config, tmp_path, {}).begin(tmp_path / "run")

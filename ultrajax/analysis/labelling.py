@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 from scipy import ndimage
 
 from ultrajax.io.annotations import Mark
-from ultrajax.io.context import nearest_frames
+from ultrajax.io.frame_times import nearest_frames
 from ultrajax.io.recording import frame_period
 
 NONE = "none"

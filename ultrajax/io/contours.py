@@ -2,15 +2,18 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from ultrajax.io.sector import TO_UPRIGHT, Edge
 from ultrajax.io.settings import Settings, Side
 
 if TYPE_CHECKING:
     import pandas
+
+Status = Literal["failed", "not ultrasound", "no tongue", "check", "ok"]  # From the worst.
 
 TONGUE_PARTS = (
     *("vallecula", "tongueRoot1", "tongueRoot2", "tongueBody1", "tongueBody2", "tongueDorsum1"),
@@ -30,7 +33,7 @@ class Contours:
     """One recording's contours, in its own pixels. Coordinates are NaN where there is no tongue.
 
     `points` is [frame, point, 2]: x and y from the top left, root first. `frames`, `times` (seconds) and
-    `confidence` go with it.
+    `confidence` go with it. `status` is "ok" if the numbers can be used, and `notes` say why if not.
     """
 
     recording: str
@@ -45,6 +48,7 @@ class Contours:
     repeats: Bool[np.ndarray, " frame"]  # Whether the frame only repeats the one before.
     images: tuple[str, ...] = ()  # The file name of each frame, if it is a still.
     tip: Side | None = "right"  # None if a file does not tell: then nor is it known which end is the root.
+    probe: Edge | None = "bottom"  # None if a file does not tell, and is then taken as "bottom".
     mm_per_px: float | None = None
     apex: tuple[float, float] | None = None
     has_pixels: bool = True  # If false, `points` are millimetres with y turned down, and `mm_per_px` is 1.
@@ -56,6 +60,7 @@ class Contours:
     given: Settings = dataclasses.field(default_factory=Settings)  # Those that have been applied.
     px_per_sample: float | None = None  # If the recording was raw scanlines.
     notes: tuple[str, ...] = ()  # What the user should know of how it was read.
+    status: str = ""  # A `Status`, if we traced it.
 
     @classmethod
     def of(cls, points: Float[np.ndarray, "frame point 2"], **fields: Any) -> "Contours":
@@ -70,6 +75,7 @@ class Contours:
             "landmark_confidence": np.zeros((count, 0)),
             "repeats": np.zeros(count, bool),
             "tip": None,
+            "probe": None,
             "on_audio_clock": False,
         }
         is_missing = np.isnan(points)
@@ -91,9 +97,13 @@ class Contours:
         repeats[tied[is_same]] = True
         return dataclasses.replace(self, times=times, repeats=repeats)
 
+    def with_probe_at(self, probe: Edge) -> "Contours":
+        """The same points, known to be seen from this edge of the picture."""
+        return dataclasses.replace(self, probe=probe, tip=self.tip and tip_side(self.points, probe))
+
     def facing(self, tip: Side) -> "Contours":
         """With each contour's root first, given the side that the tip is on."""
-        is_reversed = (rightward(self.points) * (1 if tip == "right" else -1) < 0)[:, None]
+        is_reversed = (rightward(self.points, self.probe) * (1 if tip == "right" else -1) < 0)[:, None]
         if is_reversed.all():  # As a rule all run one way, and a long recording is then not copied.
             return dataclasses.replace(
                 self, points=self.points[:, ::-1], confidence=self.confidence[:, ::-1], tip=tip
@@ -109,7 +119,10 @@ class Contours:
     def upright(self, pixels: Float[np.ndarray, "... 2"]) -> Float[np.ndarray, "... 2"]:
         """In `unit`, with +x toward the tip and y up, from the apex if known and else from the top left."""
         axes = np.array([-1 if self.tip == "left" else 1, -1])
-        return (pixels - (self.apex or (0, 0))) * axes * (self.mm_per_px or 1)
+        steps = pixels - (self.apex or (0, 0))
+        if self.probe not in (None, "bottom"):
+            steps = steps @ TO_UPRIGHT[self.probe]
+        return steps * axes * (self.mm_per_px or 1)
 
     def to_mm(self, pixels: Float[np.ndarray, "... 2"]) -> Float[np.ndarray, "... 2"]:
         """With +x toward the tip and y up, from the apex if it is known. NaN if the scale is not."""
@@ -153,12 +166,15 @@ class Contours:
         return pandas.concat(map(pandas.DataFrame, self.blocks(landmarks)), ignore_index=True)
 
 
-def rightward(points: Float[np.ndarray, "frame point 2"]) -> Float[np.ndarray, " frame"]:
+def rightward(
+    points: Float[np.ndarray, "frame point 2"], probe: Edge | None = None
+) -> Float[np.ndarray, " frame"]:
     """How far to the right of its first point each contour ends. Missing points are passed over."""
-    x, present, frames = points[..., 0], ~np.isnan(points[..., 0]), np.arange(len(points))
-    return np.nan_to_num(x[frames, -1 - present[:, ::-1].argmax(1)] - x[frames, present.argmax(1)])
+    present, frames = ~np.isnan(points[..., 0]), np.arange(len(points))
+    chords = points[frames, -1 - present[:, ::-1].argmax(1), :2] - points[frames, present.argmax(1), :2]
+    return np.nan_to_num(chords) @ TO_UPRIGHT[probe or "bottom"][:, 0]
 
 
-def tip_side(points: Float[np.ndarray, "frame point 2"]) -> Side:
+def tip_side(points: Float[np.ndarray, "frame point 2"], probe: Edge | None = None) -> Side:
     """Of contours that start at the root."""
-    return "left" if rightward(points).sum() < 0 else "right"
+    return "left" if rightward(points, probe).sum() < 0 else "right"

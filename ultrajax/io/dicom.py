@@ -16,8 +16,8 @@ from pydicom import encaps, pixels, uid
 from ultrajax.errors import InputError
 from ultrajax.io import grey
 from ultrajax.io.companions import sound_beside
-from ultrajax.io.fan import Box, Fan
-from ultrajax.io.recording import Frame, Recording, spread
+from ultrajax.io.recording import Frame, Recording, Region, spread
+from ultrajax.io.sector import Box
 
 _MAX_FRAMES = 1_000_000
 _IMAGE_REGION, _CENTIMETRES = 1, 3
@@ -44,8 +44,8 @@ class _Region(NamedTuple):
     mm_down: float
 
 
-def read_dicom(path: Path, crop: Box | None = None) -> Recording:
-    """Of several image regions, the scale is that of the one that `crop`, or else the fan, lies in.
+def read_dicom(path: Path) -> Recording:
+    """One image or a cine loop.
 
     Raises:
         InputError: If the file is damaged, or has too many frames.
@@ -101,7 +101,7 @@ def read_dicom(path: Path, crop: Box | None = None) -> Recording:
         audio=sound_beside(path),
         notes=tuple(notes),
     )
-    return _in_region(recording, regions, stored_shape, crop) if regions else recording
+    return _in_regions(recording, regions, stored_shape) if regions else recording
 
 
 def _times(header: pydicom.Dataset, count: int) -> np.ndarray:
@@ -132,36 +132,29 @@ def _pixel_aspect(header: pydicom.Dataset, regions: list[_Region]) -> float:
     return float(across / down) if down > 0 and across > 0 else 1.0
 
 
-def _in_region(
-    recording: Recording, regions: list[_Region], stored_shape: tuple[int, int], crop: Box | None
-) -> Recording:
-    """The recording with the crop and the scale of one of its regions."""
+def _in_regions(recording: Recording, stated: list[_Region], stored_shape: tuple[int, int]) -> Recording:
+    """The recording cropped to its regions, and with their scale if they have one alone."""
     height, width = stored_shape
-    if any(region.box[2] > width + 1 or region.box[3] > height + 1 for region in regions):
+    if any(region.box[2] > width + 1 or region.box[3] > height + 1 for region in stated):
         return recording.noting(
             "its image region exceeds the picture, so its scale is stale; give --mm_per_px"
         )
     stretch = recording.shape[1] / width
-    limits = recording.shape[::-1] * 2
-    boxes = [np.minimum(np.round(np.multiply(region.box, (stretch, 1) * 2)), limits) for region in regions]
-    chosen = 0
-    if len(regions) > 1 and (fan := Fan.from_box(crop) if crop else recording.find_fan()):
-        chosen = int(np.argmax([_overlap(box, np.array(fan.box)) for box in boxes]))
-        recording = recording.noting(
-            f"of its {len(regions)} image regions, number {chosen + 1} was taken; --crop picks another"
-        )
-    region = regions[chosen]
-    recording = dataclasses.replace(recording, crop=tuple(boxes[chosen].astype(int).tolist()))
-    if not region.mm_down or not np.isclose(region.mm_across, region.mm_down * stretch, rtol=0.005):
+    regions = []
+    for box, mm_across, mm_down in stated:
+        box = np.minimum(np.round(np.multiply(box, (stretch, 1) * 2)), recording.shape[::-1] * 2)
+        is_square = mm_down and np.isclose(mm_across, mm_down * stretch, rtol=0.005)
+        regions.append(Region(tuple(box.astype(int).tolist()), mm_down if is_square else None))
+    lefts, tops, rights, bottoms = zip(*(region.box for region in regions), strict=True)
+    crop = min(lefts), min(tops), max(rights), max(bottoms)
+    if min(crop[2] - crop[0], crop[3] - crop[1]) >= 8:
+        recording = dataclasses.replace(recording, crop=crop)
+    scales = {region.mm_per_px for region in regions}
+    if scales == {None}:
         return recording.noting("its image region has no usable scale; for millimetres give --mm_per_px")
-    return dataclasses.replace(recording, mm_per_px=region.mm_down)
-
-
-def _overlap(first: np.ndarray, second: np.ndarray) -> float:
-    """The area that two boxes share, over the area that they cover."""
-    shared = np.r_[np.maximum(first[:2], second[:2]), np.minimum(first[2:], second[2:])]
-    common, *own = (np.prod(np.maximum(box[2:] - box[:2], 0)) for box in (shared, first, second))
-    return float(common / (sum(own) - common))
+    if len(scales) > 1:
+        return dataclasses.replace(recording, regions=tuple(regions))
+    return dataclasses.replace(recording, mm_per_px=scales.pop())
 
 
 def _stored_frames(path: Path, header: pydicom.Dataset, frames: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,4 +1,4 @@
-"""Times for frames that have only a count, or a number in their file names."""
+"""Frames' times: from a count or a file's name, and back to frames."""
 
 import re
 from collections.abc import Sequence
@@ -54,3 +54,10 @@ def at_rate(
     counts = counts_in(names, fps) if names else frames
     own_rate = rate_of(times, frames, names) or fps
     return np.nan_to_num(times[0] - counts[0] / own_rate) + counts / fps
+
+
+def nearest_frames(
+    times: Float[np.ndarray, " frame"], moments: Float[np.ndarray, "*shape"]
+) -> Int[np.ndarray, "*shape"]:
+    """The place in the rising `times` that is nearest to each moment."""
+    return np.searchsorted((times[1:] + times[:-1]) / 2, moments)

@@ -22,6 +22,21 @@ def fingerprint(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH]
 
 
+def stamp(path: Path) -> str:
+    """A short name that changes when a file is changed, moved or replaced. It reads next to nothing."""
+    status = path.stat()
+    place = str(path.absolute()), status.st_ino
+    # Windows and FAT keep no time of change that a copy cannot forge, so look inside as well.
+    return digest(place, status.st_size, status.st_mtime_ns, status.st_ctime_ns, glimpse(path))
+
+
+def glimpse(path: Path) -> bytes:
+    """A hash of a little of the file's middle."""
+    with path.open("rb") as file:
+        file.seek(path.stat().st_size // 2)
+        return hashlib.sha256(file.read(_GLIMPSE_BYTES)).digest()
+
+
 @functools.cache
 def code_version() -> str:
     """Changes with any line of the installed package, as its version number does not."""
@@ -45,24 +60,18 @@ class Fingerprints:
 
     def __call__(self, path: Path) -> str:
         """The fingerprint of the file as it is now."""
-        status = path.stat()
-        with path.open("rb") as file:
-            # Windows and FAT keep no time of change that a copy cannot forge, so look inside as well.
-            file.seek(status.st_size // 2)
-            glimpse = hashlib.sha256(file.read(_GLIMPSE_BYTES)).digest()
-        place = str(path.absolute()), status.st_ino
-        stamp = digest(place, status.st_size, status.st_mtime_ns, status.st_ctime_ns, glimpse)
-        if stamp in self._known:
-            return self._known[stamp]
+        key = stamp(path)
+        if key in self._known:
+            return self._known[key]
         content = fingerprint(path)
         # A file that is this new could change again without its times showing it.
-        if abs(time.time() - status.st_ctime) > _CLOCK_TICK_SECONDS:
-            self._remember(stamp, content)
+        if abs(time.time() - path.stat().st_ctime) > _CLOCK_TICK_SECONDS:
+            self._remember(key, content)
         return content
 
-    def _remember(self, stamp: str, content: str) -> None:
-        self._known[stamp] = content
+    def _remember(self, key: str, content: str) -> None:
+        self._known[key] = content
         with contextlib.suppress(OSError):  # Without the memo, the next run is only slower.
             self._memo.parent.mkdir(parents=True, exist_ok=True)
             with self._memo.open("a") as file:
-                file.write(f"{stamp}{content}\n")
+                file.write(f"{key}{content}\n")

@@ -4,19 +4,25 @@ import dataclasses
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
 
 from ultrajax.errors import InputError
-from ultrajax.io.fan import Box, Fan, find_fan
+from ultrajax.io.sector import Box, Sector
 from ultrajax.io.settings import Settings, Side
 
 Frame = UInt8[np.ndarray, "height width"]
 
 MAX_SIDE = 8192  # Pixels: twice a 4K screen.
-_SAMPLE_FRAMES = 16
+
+
+class Region(NamedTuple):
+    """A part of the screen that has a scale of its own."""
+
+    box: Box
+    mm_per_px: float | None
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,8 +43,9 @@ class Recording:
     px_per_sample: float | None = None  # Of raw scanlines, as they are drawn.
     mm_per_px: float | None = None
     apex: tuple[float, float] | None = None  # x, y in pixels.
-    crop: Box | None = None  # Where to look for the fan.
-    fan: Fan | None = dataclasses.field(default=None, repr=False)  # If the geometry tells it.
+    crop: Box | None = None  # Where to look for the scan.
+    sector: Sector | None = dataclasses.field(default=None, repr=False)  # If the file tells it.
+    regions: tuple[Region, ...] = dataclasses.field(default=(), repr=False)  # If they differ in scale.
     tip: Side | None = None
     notes: tuple[str, ...] = ()  # What the user should know of this file.
     given: Settings = dataclasses.field(default_factory=Settings, repr=False)  # Those that were applied.
@@ -66,14 +73,19 @@ class Recording:
         """With one more thing that the user should know."""
         return dataclasses.replace(self, notes=(*self.notes, note))
 
-    def sample(self) -> UInt8[np.ndarray, "sample height width"]:
-        """A few frames, spread over the whole recording."""
-        return self.read(spread(len(self), _SAMPLE_FRAMES))
+    @property
+    def bounds(self) -> Box:
+        """The part of the frame in which to look for the scan."""
+        return self.crop or (0, 0, self.shape[1], self.shape[0])
 
-    def find_fan(self, sample: np.ndarray | None = None) -> Fan | None:
-        if self.fan and not self.crop:
-            return self.fan
-        return find_fan(self.sample() if sample is None else sample, self.crop)
+    def scale_at(self, sector: Sector) -> float | None:
+        """`mm_per_px`, or where the file has several, that of the region which holds this scan."""
+        middle = sector.at(np.zeros(()), np.full((), 0.5))
+        holding = [r for r in self.regions if (r.box[:2] <= middle).all() and (middle < r.box[2:]).all()]
+        smallest = min(
+            holding, key=lambda region: np.prod(np.subtract(region.box[2:], region.box[:2])), default=None
+        )
+        return self.mm_per_px or (smallest.mm_per_px if smallest else None)
 
     def require_times(self) -> None:
         if np.isnan(self.times).any():

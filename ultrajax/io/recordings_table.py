@@ -13,7 +13,17 @@ from ultrajax.io.settings import Settings, read_settings
 COLUMNS = (
     *("recording", "source", "speaker", "status", "confidence", "frames", "traced", "repeats", "damaged"),
     *("mm_per_px", "mm_per_px_from", "apex", "apex_from", "crop", "crop_from", "tip", "tip_from", "notes"),
-    *("session", "clock", "time_offset", "fps", "px_per_sample"),
+    *(
+        "session",
+        "clock",
+        "time_offset",
+        "fps",
+        "px_per_sample",
+        "probe_at",
+        "edges_deg",
+        "radii_px",
+        "not_ultrasound",
+    ),
 )
 
 
@@ -24,7 +34,9 @@ def row_of(contours: Contours) -> dict[str, Any]:
         "recording": contours.recording,
         "speaker": contours.speaker,
         "session": contours.session,
+        "status": contours.status,
         "tip": contours.tip,
+        "probe_at": contours.probe or "",
         "clock": "audio" if contours.on_audio_clock else "frames",
         "time_offset": given.time_offset or 0.0,
         "fps": given.fps or "",
@@ -76,6 +88,7 @@ class RecordingsTable:
             given=given,
             px_per_sample=spacing if spacing > 0 else None,
             on_audio_clock=cells["clock"] == "audio" if "clock" in cells else contours.on_audio_clock,
+            status=cells.get("status", ""),
             speaker=row.speaker or "",
             session=row.session or "",
             carried={

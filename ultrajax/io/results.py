@@ -19,11 +19,15 @@ class Results(NamedTuple):
     tables: tuple[str, ...]
     others: str  # A pattern for the files that go with the tables.
     derived: tuple[str, ...] = ()  # Patterns for what other jobs make of the tables.
+    keeps_others: bool = True  # False for pictures of frames, since an earlier one may show too much.
 
 
 MEASURES = Results(("measures.csv", "points.csv", "timing.csv", "pixel_difference.csv"), "shapes/*.png")
 CONTOURS = Results(
-    ("contours.csv", "landmarks.csv", "recordings.csv"), "overlays/**/*", (*MEASURES.tables, MEASURES.others)
+    tables=("contours.csv", "landmarks.csv", "recordings.csv"),
+    others="overlays/**/*",
+    derived=(*MEASURES.tables, MEASURES.others),
+    keeps_others=False,
 )
 GESTURES = Results(("gestures.csv",), "**/*.gestures.*")
 AGES = Results(("ages.csv",), "heat_maps/**/*.png")
@@ -70,7 +74,7 @@ def renewing(
     with replacing(record) as path:
         path.write_text(json.dumps({"command": command, "inputs": trails}))
     for name in _stale(out, [results.others]):
-        if not is_rerun:
+        if results.keeps_others and not is_rerun:
             _copy(out, name, earlier)
         out.remove(name)
     for name in _stale(out, results.derived if has_changed else ()):

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from ultrajax.errors import InputError
 from ultrajax.io import tables
-from ultrajax.io.fan import Box
+from ultrajax.io.sector import EDGES, Box, Edge
 
 Side = Literal["left", "right"]
 
@@ -28,7 +28,7 @@ class Settings:
     fps: float | None = None
     time_offset: float | None = None
     spline: str | None = None  # Which one to read, of several in an AAA export.
-    y_axis: Literal["up", "down"] | None = None  # Of a file of bare points.
+    probe_at: Edge | None = None
     carried: Mapping[str, str] = dataclasses.field(default_factory=dict)  # The table's other columns.
 
     @classmethod
@@ -59,7 +59,7 @@ class Settings:
 
 NAMES = tuple(field.name for field in dataclasses.fields(Settings) if field.name != "carried")
 
-_CHOICES = {"tip": ("left", "right"), "y_axis": ("up", "down")}
+_CHOICES = {"tip": ("left", "right"), "probe_at": EDGES}
 _SYNONYMS = {
     **{name: name for name in NAMES},
     "speaker_id": "speaker",

@@ -51,7 +51,7 @@ class Source:
             )
         raw = ult.read_scanlines(self.path)
         times = self._applied(ult.as_recording(raw, self.settings.samples_per_mm)).times
-        return dataclasses.replace(raw, times=times, mirrored=self.settings.tip == "left")
+        return dataclasses.replace(raw, times=times)
 
     def open(self) -> Recording:
         """The recording, with its settings applied."""
@@ -67,7 +67,7 @@ class Source:
         if is_dicom(self.path):
             from ultrajax.io import dicom  # pydicom is slow to import, and seldom needed.
 
-            return dicom.read_dicom(self.path, self.settings.crop)
+            return dicom.read_dicom(self.path)
         return read_video(self.path)
 
     def _applied(self, recording: Recording) -> Recording:
@@ -92,17 +92,18 @@ class Source:
 
 
 def _own_values(recording: Recording) -> dict[str, Own]:
-    own = dict.fromkeys(["spline", "y_axis"], Own("it is no file of contours", remedy="leave the flag out"))
+    own = {"spline": Own("it is no file of contours", remedy="leave the flag out")}
     if rate := frame_times.rate_of(recording.times, np.arange(len(recording)), recording.images):
         own["fps"] = own_rate(rate, np.ptp(recording.times))
-    if recording.mm_per_px:
-        own["mm_per_px"] = Own("it states its scale", recording.mm_per_px)
-    if recording.kind != "ult":
+    if scale := recording.mm_per_px or next(filter(None, (r.mm_per_px for r in recording.regions)), None):
+        own["mm_per_px"] = Own("it states its scale", scale)
+    if recording.sector is None:
         own["samples_per_mm"] = Own("it is no .ult file", remedy="give mm_per_px", is_final=True)
-    elif recording.fan:
+    else:
         own["mm_per_px"] = Own("it is scaled by its samples", recording.mm_per_px, "give --samples_per_mm")
         own["apex"] = Own("it states its apex", recording.apex)
-        own["crop"] = Own("it holds the fan alone", recording.fan.box)
+        own["crop"] = Own("it holds the fan alone", recording.sector.box(recording.bounds))
+        own["probe_at"] = Own("it is drawn with the probe below", "bottom", "leave it out", is_final=True)
     return own
 
 

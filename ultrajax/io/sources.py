@@ -23,8 +23,9 @@ from ultrajax.io.video import container
 def read_recording(path: str | os.PathLike[str], **settings: Any) -> Recording:
     """Opens a `.ult` file, a video, a DICOM file, an image or a folder of images.
 
-    Keywords say what the file does not, or overrule it: `tip` ("left" or "right"), `crop` (left, top, right,
-    bottom), `apex` (x, y), `mm_per_px`, `samples_per_mm` (for `.ult`), `fps` and `time_offset`.
+    Keywords say what the file does not, or overrule it: `tip` ("left" or "right"), `probe_at` (an edge, such
+    as "top"), `crop` (left, top, right, bottom), `apex` (x, y), `mm_per_px`, `samples_per_mm` (for `.ult`),
+    `fps` and `time_offset`.
     """
     if unknown := settings.keys() - set(NAMES):
         raise TypeError(f"read_recording() got an unexpected keyword argument '{unknown.pop()}'")
@@ -76,7 +77,7 @@ def with_rows(recordings: Sequence[Source], given: Given, is_all: bool) -> list[
     for source in recordings:
         row = given.row_of(source.name, source.path.suffix)
         if is_all and len(recordings) == 1:  # The flags can be meant for no other, so they count as its row.
-            row = row.over(dataclasses.replace(given.flags, spline=None, y_axis=None))
+            row = row.over(dataclasses.replace(given.flags, spline=None))
         speaker = row.speaker or source.speaker
         session = row.session or source.session or speakers.session_of(source.name, speaker)
         settled.append(dataclasses.replace(source, row=row, given=given, speaker=speaker, session=session))

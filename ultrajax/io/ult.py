@@ -13,8 +13,8 @@ from scipy import sparse
 
 from ultrajax.errors import InputError
 from ultrajax.io.companions import beside, sound_beside
-from ultrajax.io.fan import Fan
 from ultrajax.io.recording import Frame, Recording
+from ultrajax.io.sector import Sector
 from ultrajax.io.tables import parse_number
 from ultrajax.io.text import read_text
 
@@ -51,6 +51,12 @@ class Probe:
     def shape(self) -> tuple[int, int]:
         return _RADIUS_PX + 1, 2 * int(self.apex[0]) + 1
 
+    @property
+    def sector(self) -> Sector:
+        """In the pixels of the fan that `draw` gives."""
+        half_angle = self.angle * (self.scanlines - 1) / 2
+        return Sector.about(self.apex, half_angle, self.offset / self.samples_per_px, _RADIUS_PX)
+
     def to_pixels(self, angle: np.ndarray, radius: np.ndarray) -> Float[np.ndarray, "... 2"]:
         """From radians forward of the middle scanline, and samples from the apex."""
         return (
@@ -59,7 +65,7 @@ class Probe:
 
     def draw(self, scanlines: UInt8[np.ndarray, "scanline sample"]) -> Frame:
         """Scan conversion."""
-        return (_conversion(self)[0] @ scanlines.ravel() + 0.5).astype(np.uint8).reshape(self.shape)
+        return (_conversion(self) @ scanlines.ravel() + 0.5).astype(np.uint8).reshape(self.shape)
 
     def draw_scaled(self, values: Float[np.ndarray, "scanline sample"]) -> Frame:
         """With the highest value as white."""
@@ -73,8 +79,8 @@ class Probe:
 
 
 @functools.lru_cache(maxsize=8)
-def _conversion(probe: Probe) -> tuple[sparse.csr_array, Fan]:
-    """Bilinear interpolation from samples to pixels as a sparse matrix, and the outline that it fills."""
+def _conversion(probe: Probe) -> sparse.csr_array:
+    """Bilinear interpolation from samples to pixels, as a sparse matrix."""
     y, x = np.indices(probe.shape)
     forward, up = x - probe.apex[0], probe.apex[1] - y
     line = np.arctan2(forward, up) / probe.angle + (probe.scanlines - 1) / 2
@@ -86,7 +92,7 @@ def _conversion(probe: Probe) -> tuple[sparse.csr_array, Fan]:
     ]
     weights = np.stack([1 - line_part, line_part])[:, None] * np.stack([1 - sample_part, sample_part])
     entries = weights.ravel().astype(np.float32), (np.tile(np.flatnonzero(inside), 4), corners.ravel())
-    return sparse.csr_array(entries, shape=(inside.size, probe.scanlines * probe.samples)), Fan.around(inside)
+    return sparse.csr_array(entries, shape=(inside.size, probe.scanlines * probe.samples))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -173,7 +179,7 @@ def as_recording(raw: Scanlines, samples_per_mm: float | None = None) -> Recordi
         px_per_sample=1 / raw.probe.samples_per_px,
         mm_per_px=raw.probe.samples_per_px / scale if scale else None,
         apex=raw.probe.apex,
-        fan=_conversion(raw.probe)[1],
+        sector=raw.probe.sector,
         tip="right",
         notes=()
         if scale

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from ultrajax.models import unet
 from ultrajax.models.folded import fold
 
 STRIDE = 4  # Canvas pixels per heat-map cell.
@@ -35,32 +36,18 @@ class Tracer(nn.Module):
         centred = frames - frames.mean((1, 2), keepdims=True)
         x = centred / (frames.std((1, 2), keepdims=True) + 0.02)
         x = jnp.pad(x, ((0, 0), (STRIDE // 2,) * 2, (STRIDE // 2,) * 2))  # Centres the 2 x 2 kernel.
-        x = nn.Conv(self.widths[0], (2, 2), padding="VALID", name="stem")(fold(x[..., None], STRIDE))
-        skips = []
-        for level, width in enumerate(self.widths):
-            if level:
-                x = nn.Conv(width, (3, 3), strides=2)(nn.relu(x))
-            x = x + _conv(_conv(x, width), width, gain=0.1)
-            skips.append(x)
-        tongue_logit, mirror_logit = nn.Dense(2, name="flags")(nn.relu(x).mean((1, 2))).T
-        for skip in reversed(skips[:-1]):
-            x = nn.Dense(skip.shape[-1])(nn.relu(x))
-            x = skip + x.repeat(2, axis=1).repeat(2, axis=2)
-            x = x + _conv(x, x.shape[-1], gain=0.1)
-        return Landmarks(*self._vote(nn.relu(x)), tongue_logit, mirror_logit)
+        x = unet.Conv(self.widths[0], (2, 2), padding="VALID", name="stem")(fold(x[..., None], STRIDE))
+        levels = unet.descend(x, self.widths)
+        tongue_logit, mirror_logit = unet.Dense(2, name="flags")(nn.relu(levels[-1]).mean((1, 2))).T
+        return Landmarks(*self._vote(unet.ascend(levels)), tongue_logit, mirror_logit)
 
     def _vote(self, x: Float[Array, "batch rows columns channel"]) -> tuple[Array, Array, Array]:
         """Each cell points at each landmark; the heat map weights what they say."""
         batch, rows, columns, _ = x.shape
         y_cell, x_cell = jnp.indices((rows, columns)).reshape(2, -1) * STRIDE + (STRIDE - 1) / 2
         cells = jnp.stack([x_cell, y_cell])
-        maps = nn.Dense(3 * self.landmarks, kernel_init=nn.initializers.zeros, name="votes")(x)
+        maps = unet.Dense(3 * self.landmarks, kernel_init=nn.initializers.zeros, name="votes")(x)
         maps = maps.reshape(batch, rows * columns, -1).mT.reshape(batch, self.landmarks, 3, -1)
         log_heat = jax.nn.log_softmax(maps[:, :, 0])
         points = (jnp.exp(log_heat)[:, :, None] * (cells + STRIDE * maps[:, :, 1:])).sum(-1)
         return points, log_heat, cells.T
-
-
-def _conv(x: Array, width: int, gain: float = 2.0) -> Array:
-    start = nn.initializers.variance_scaling(gain, "fan_in", "normal")
-    return nn.Conv(width, (3, 3), kernel_init=start)(nn.relu(x))

@@ -10,8 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ultrajax.plots.privacy import without_text
-
 
 def panels(count: int, columns: int, size: tuple[float, float], title: str = "") -> tuple[Figure, list[Axes]]:
     columns = min(count, columns)
@@ -36,7 +34,7 @@ def overlays(
         len(canvases), 4, (3, 2.1), "Label (blue) and model (orange), from the best frame to the worst"
     )
     for ax, canvas, truth, trace, error in zip(axes, canvases, truths, traced, errors, strict=True):
-        _overlay(ax, without_text(canvas[None])[0], truth, trace, f"MSD {error:.1f} px")
+        _overlay(ax, canvas, truth, trace, f"MSD {error:.1f} px")
     return figure
 
 
@@ -51,7 +49,7 @@ def tracers(
     )
     unused = iter(axes)
     for name, traces in traced.items():
-        for canvas, truth, trace in zip(without_text(canvases), truths, traces, strict=True):
+        for canvas, truth, trace in zip(canvases, truths, traces, strict=True):
             _overlay(next(unused), canvas, truth, trace, name)
     return figure
 

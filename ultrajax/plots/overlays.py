@@ -1,97 +1,113 @@
-"""Pictures to check a tracing by. They show the fan alone, since scanners burn names into the frame.
+"""Pictures to check a tracing by.
 
 They are drawn with Pillow: Matplotlib would take longer than tracing a short clip does.
 """
 
 import functools
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from jaxtyping import Int
 from PIL import Image, ImageDraw, ImageFont
 
 from ultrajax.io import movie
 from ultrajax.io.contours import Contours
-from ultrajax.io.fan import Fan, View
-from ultrajax.io.recording import Recording, spread
-from ultrajax.plots.privacy import text_mask
+from ultrajax.io.recording import spread
+from ultrajax.io.sector import Sector
+from ultrajax.io.view import Canvas, Window
 
-_TILE = 208, 320  # height, width
+_TILE = 208, 320  # Height and width, with room for a caption below the picture.
 _COLUMNS = 4
-_SURE, _UNSURE, _OTHER = (255, 170, 0), (255, 60, 160), (0, 200, 255)
+_SURE, _UNSURE, _OTHER, _SECTOR = (255, 170, 0), (255, 60, 160), (0, 200, 255), (40, 90, 40)
 _UNSURE_BELOW = 0.5
 _EARLY_TO_LATE = np.array([(70, 90, 255), (40, 200, 170), (255, 235, 60)])
+_LEGEND = (
+    "Orange: tongue. Ring: its tip. Pink: confidence below 0.5. Blue: hyoid, mandible and short tendon. "
+    "Green: the sector. What may be writing is black."
+)
 
 
-class _Painter:
-    def __init__(self, recording: Recording, fan: Fan | None, contours: Contours, rows: np.ndarray) -> None:
-        """Reads the frames of `rows`, which also show where there is text."""
-        self.contours, self._has_fan = contours, fan is not None
-        self.view = View(fan or Fan.from_box((0, 0, *recording.shape[::-1])), _TILE)
-        # Other frames than those shown tell text from tissue, where the stretch is short.
-        frames = contours.frames[rows]
-        frames = np.unique(np.r_[frames, spread(len(recording), 4)] if len(rows) < 8 else frames)
-        self.canvases = dict(zip(frames, map(self.canvas, recording.reader(frames)), strict=True))
-        canvases = np.stack(list(self.canvases.values()))
-        shown = ~text_mask(canvases) | (recording.kind == "ult")
-        self._gain = np.float32(shown * 255 / max(np.quantile((canvases * shown)[:, ::3, ::3], 0.999), 100))
+class Pictures(Protocol):
+    """Close-ups of a scan that may be shown."""
 
-    def canvas(self, frame: np.ndarray | None) -> np.ndarray:
-        return self.view.draw(frame) if frame is not None and self._has_fan else np.zeros(_TILE, np.uint8)
+    window: Window
 
-    def tile(self, row: int, canvas: np.ndarray, caption: str = "") -> Image.Image:
-        contours, image = (
-            self.contours,
-            Image.fromarray(np.uint8((canvas * self._gain).clip(max=255))).convert("RGB"),
-        )
-        pen, words = ImageDraw.Draw(image), [caption, f"frame {contours.frames[row]}"]
-        words += [f"{contours.times[row]:.3f} s"] * bool(np.isfinite(contours.times[row]))
+    def of(self, frames: Int[np.ndarray, " frame"]) -> Iterator[Canvas]:
+        """For these rising frame numbers."""
+
+
+def frames_on_sheet(contours: Contours) -> Int[np.ndarray, " frame"]:
+    """The numbers of those that `Painter.write_sheet` shows, in rising order."""
+    return contours.frames[np.union1d(*_rows_on_sheet(contours))]
+
+
+def _rows_on_sheet(contours: Contours) -> tuple[np.ndarray, np.ndarray]:
+    confidence = contours.confidence.mean(1)
+    worst = np.argsort(confidence)[:_COLUMNS]
+    return spread(len(confidence), 2 * _COLUMNS), worst[np.isfinite(confidence[worst])]
+
+
+class Painter:
+    """Draws one recording's contours over its pictures."""
+
+    def __init__(self, pictures: Pictures, sector: Sector, contours: Contours) -> None:
+        self._pictures = pictures
+        self._contours = contours
+        self._outline = pictures.window.to_canvas(sector.outline()).ravel().tolist()
+        frames = frames_on_sheet(contours)
+        self._on_sheet = dict(zip(frames.tolist(), pictures.of(frames), strict=True))
+        white = np.quantile([canvas[::3, ::3] for canvas in self._on_sheet.values()], 0.999)
+        self._levels = np.uint8((np.arange(256) * 255 / max(white, 100)).clip(max=255)).tolist()
+
+    def write_sheet(self, path: Path) -> None:
+        """Eight frames through the recording, the four least confident, and all contours over time."""
+        height, width = _TILE
+        regular, worst = _rows_on_sheet(self._contours)
+        sheet = Image.new("RGB", (_COLUMNS * width, 4 * height + 20))
+        for first, rows, caption in ((0, regular, ""), (2 * _COLUMNS, worst, "least confident:")):
+            for place, row in enumerate(rows, first):
+                tile = self._tile(row, self._on_sheet[self._contours.frames[row]], caption)
+                sheet.paste(tile, (place % _COLUMNS * width, place // _COLUMNS * height))
+        sheet.paste(_all_contours(self._pictures.window, self._contours), (0, 3 * height))
+        sheet.paste(_heights_over_time(self._contours, ((_COLUMNS - 1) * width, height)), (width, 3 * height))
+        _write(ImageDraw.Draw(sheet), (4, 4 * height + 4), _LEGEND)
+        sheet.save(path, compress_level=1)
+
+    def write_video(self, path: Path, audio: Path | None) -> None:
+        """Every frame, at its own time."""
+        canvases = enumerate(self._pictures.of(self._contours.frames))
+        tiles = (np.asarray(self._tile(row, canvas)) for row, canvas in canvases)
+        movie.write_movie(path, tiles, _TILE, self._contours.times, audio)
+
+    def _tile(self, row: int, canvas: Canvas, caption: str = "") -> Image.Image:
+        contours, window = self._contours, self._pictures.window
+        image = Image.new("RGB", _TILE[::-1])
+        image.paste(Image.fromarray(canvas).point(self._levels))
+        pen = ImageDraw.Draw(image)
+        pen.polygon(self._outline, outline=_SECTOR)
+        words = [caption, f"frame {contours.frames[row]}"]
+        if np.isfinite(contours.times[row]):
+            words.append(f"{contours.times[row]:.3f} s")
         if np.isnan(contours.points[row]).any():
-            words.append("no tongue")
+            words.append("no tongue" if canvas.any() else "no scan")
         else:
-            points = self.view.to_canvas(contours.points[row])
+            points = window.to_canvas(contours.points[row])
             pen.line(points.ravel().tolist(), _SURE)
             for point, confidence in zip(points.tolist(), contours.confidence[row], strict=True):
                 pen.circle(point, 2, _UNSURE if confidence < _UNSURE_BELOW else _SURE)
             pen.circle(points[-1].tolist(), 5, outline="white")
-            for point in self.view.to_canvas(contours.landmarks[row]).tolist():
+            for point in window.to_canvas(contours.landmarks[row]).tolist():
                 pen.circle(point, 2, _OTHER)
         _write(pen, (4, _TILE[0] - 14), "  ".join(filter(None, words)))
         return image
 
 
-def write_sheet(path: Path, recording: Recording, fan: Fan | None, contours: Contours) -> None:
-    """Eight frames through the recording, the four least confident, and all contours over time."""
-    confidence = contours.confidence.mean(1)
-    regular, worst = spread(len(confidence), 2 * _COLUMNS), np.argsort(confidence)[:_COLUMNS]
-    worst = worst[np.isfinite(confidence[worst])]
-    painter = _Painter(recording, fan, contours, np.union1d(regular, worst))
-    height, width = _TILE
-    sheet = Image.new("RGB", (_COLUMNS * width, 4 * height + 20))
-    for first, rows, caption in ((0, regular, ""), (2 * _COLUMNS, worst, "least confident:")):
-        for place, row in enumerate(rows, first):
-            tile = painter.tile(row, painter.canvases[contours.frames[row]], caption)
-            sheet.paste(tile, (place % _COLUMNS * width, place // _COLUMNS * height))
-    sheet.paste(_all_contours(painter.view, contours), (0, 3 * height))
-    sheet.paste(_heights_over_time(contours, ((_COLUMNS - 1) * width, height)), (width, 3 * height))
-    legend = (
-        "Orange: tongue. Ring: its tip. Pink: confidence below 0.5. Blue: hyoid, mandible and short tendon."
-    )
-    _write(ImageDraw.Draw(sheet), (4, 4 * height + 4), legend)
-    sheet.save(path, compress_level=1)
-
-
-def write_video(path: Path, recording: Recording, fan: Fan | None, contours: Contours) -> None:
-    painter = _Painter(recording, fan, contours, spread(len(contours.frames), 16))
-    frames = enumerate(recording.reader(contours.frames))
-    pictures = (np.asarray(painter.tile(row, painter.canvas(frame))) for row, frame in frames)
-    movie.write_movie(path, pictures, _TILE, contours.times, recording.audio)
-
-
-def _all_contours(view: View, contours: Contours) -> Image.Image:
+def _all_contours(window: Window, contours: Contours) -> Image.Image:
     image = Image.new("RGB", _TILE[::-1])
     pen, rows = ImageDraw.Draw(image), spread(len(contours.frames), 150)
-    for points, colour in zip(view.to_canvas(contours.points[rows]), _colours(len(rows)), strict=True):
+    for points, colour in zip(window.to_canvas(contours.points[rows]), _colours(len(rows)), strict=True):
         if np.isfinite(points).all():
             pen.line(points.ravel().tolist(), colour)
     _write(pen, (4, _TILE[0] - 14), "Contours from first (blue) to last (yellow)")
@@ -101,7 +117,7 @@ def _all_contours(view: View, contours: Contours) -> Image.Image:
 def _heights_over_time(contours: Contours, size: tuple[int, int]) -> Image.Image:
     image = Image.new("RGB", size)
     pen, rows = ImageDraw.Draw(image), spread(len(contours.frames), size[0])
-    heights = contours.points[rows, :, 1].astype(float)
+    heights = -contours.upright(contours.points[rows])[..., 1]
     if np.isfinite(heights).any():
         top, bottom = np.nanmin(heights), np.nanmax(heights)
         x, heights = (

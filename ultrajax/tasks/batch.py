@@ -37,6 +37,13 @@ class Batch:
         for note in notes:
             self._notes.setdefault(note, []).append(recording)
 
+    def report(self, recording: str, status: str, notes: Sequence[str]) -> None:
+        """Like `note`, but a recording whose status is not "ok" gets a line of its own at once."""
+        if status == "ok":
+            self.note(recording, *notes)
+        else:
+            self.tell(f"{recording} has the status '{status}': {'; '.join(notes)}.")
+
     def tell_notes(self) -> None:
         """Tells the notes that have been kept, and forgets them."""
         for note, names in self._notes.items():

@@ -19,7 +19,7 @@ Devices = tuple[jax.Device, ...]
 
 
 def split_cpu() -> None:
-    """Makes each core a device: the age network's operations are too small for cores to share well.
+    """Makes each core a device: our networks' operations are too small for cores to share well.
 
     It is for commands, and yields to a user's own setting and to a JAX that is already running.
     """

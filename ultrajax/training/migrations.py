@@ -1,9 +1,12 @@
 """What must be known in order to read runs and models that earlier releases stored."""
 
+import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 
+from ultrajax import configs
 from ultrajax.io.identity import digest
+from ultrajax.training.stored import read_versioned
 
 
 def fingerprints_of_0_2(data: Path, fingerprints: Mapping[str, str]) -> dict[str, str]:
@@ -13,3 +16,13 @@ def fingerprints_of_0_2(data: Path, fingerprints: Mapping[str, str]) -> dict[str
         if (data / name).is_file() and (status := (data / name).stat()).st_size > 2 << 20:
             former[name] = digest(status.st_size, status.st_mtime_ns)
     return former
+
+
+def as_begun(config: configs.Config, workdir: Path) -> configs.Config:
+    """The config for the run in `workdir`. A field that was added after it began keeps its default."""
+    if not (workdir / "run.json").is_file():
+        return config
+    stored = read_versioned(workdir / "run.json")["config"]
+    added = [field for field in dataclasses.fields(config) if field.name not in stored]
+    defaults = {field.name: field.default for field in added if field.default is not dataclasses.MISSING}
+    return dataclasses.replace(config, **defaults) if stored["kind"] == type(config).__name__ else config

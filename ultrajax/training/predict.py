@@ -12,7 +12,8 @@ from jaxtyping import PyTree
 from ultrajax.training.devices import Devices, first_devices, own_part, replicate
 
 _ACCELERATOR_BATCH = 256
-_IN_FLIGHT = 2  # Batches being computed while the next is decoded.
+_LEAST_SHARE = 8  # Of a batch, for each core that is a device.
+_IN_FLIGHT = 8  # Batches being computed while the next is decoded.
 
 
 class Predictor:
@@ -27,7 +28,8 @@ class Predictor:
         """
         devices = devices or first_devices()
         self._devices = devices[own_part(devices)]
-        self._size = batch if self._devices[0].platform == "cpu" else _ACCELERATOR_BATCH
+        share = max(batch // len(self._devices), min(batch, _LEAST_SHARE))
+        self._size = share if self._devices[0].platform == "cpu" else _ACCELERATOR_BATCH
         self._function, self._arrays = (
             _compile(function, config, self._devices),
             replicate(arrays, self._devices),

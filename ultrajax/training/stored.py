@@ -1,6 +1,7 @@
 """A trained model on disk: JSON and Orbax arrays, so that loading one runs no code."""
 
 import dataclasses
+import functools
 import json
 import zlib
 from pathlib import Path
@@ -54,7 +55,16 @@ class Model:
 
 def load_model(path: Path | str | None = None) -> Model:
     """From a run's folder or its `model` folder; by default, or as "pretrained", the shipped tracer."""
-    path = PRETRAINED if path is None or str(path) == "pretrained" else Path(path)
+    return shipped_tracer() if path is None or str(path) == "pretrained" else _read_model(Path(path))
+
+
+@functools.cache
+def shipped_tracer() -> Model:
+    """The model that comes in the package. It is shared, and must not be changed."""
+    return _read_model(PRETRAINED)
+
+
+def _read_model(path: Path) -> Model:
     folder = path / "model" if (path / "model").is_dir() else path
     if not (folder / "model.json").is_file():
         if (path / "run.json").is_file():

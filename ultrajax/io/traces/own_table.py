@@ -11,6 +11,7 @@ from ultrajax.errors import InputError
 from ultrajax.io import sheets
 from ultrajax.io.contours import OTHER_PARTS, Contours, tip_side
 from ultrajax.io.recordings_table import RecordingsTable
+from ultrajax.io.sector import TO_UPRIGHT
 from ultrajax.io.settings import Settings, Side
 from ultrajax.io.traces.own_rows import Rows, by_recording
 
@@ -129,7 +130,8 @@ def _contours(tongue: _Gathered, others: _Gathered | None) -> Contours:
         images=images,
         labels=labels,
         on_audio_clock=not images,
-        tip=tip_side(grid) if axes.has_pixels else "right",
+        tip=tip_side(grid, axes.probe) if axes.has_pixels else "right",
+        probe=axes.probe,
         mm_per_px=axes.mm_per_px,
         apex=axes.apex,
         has_pixels=axes.has_pixels,
@@ -153,18 +155,21 @@ def _axes(pixels: np.ndarray, mm: np.ndarray, numbers: np.ndarray, settings: Set
     if not is_placed.any() and np.isfinite(mm).any():
         apex = (0.0, 0.0) if settings and settings.apex else None
         return Contours.of(nothing, tip="right", apex=apex, mm_per_px=1.0, has_pixels=False)
-    tip = _tip_of(pixels[is_placed, 0], numbers[is_placed])
     both = is_placed & np.isfinite(mm).all(1)
+    settings = settings or Settings()
+    probe = settings.probe_at
+    if both.any() and not probe:  # Millimetres have y up, as pixels do only if the probe is at the top.
+        probe = "top" if (pixels[both, 1] - pixels[both, 1].mean()) @ mm[both, 1] > 0 else "bottom"
+    upright = pixels[is_placed] @ TO_UPRIGHT[probe or "bottom"]
+    axes = Contours.of(nothing, tip=_tip_of(upright[:, 0], numbers[is_placed]), probe=probe)
     pixels, mm = pixels[both], mm[both]
     steps, steps_mm = (np.linalg.norm(np.diff(places, axis=0), axis=1) for places in (pixels, mm))
     is_step = (steps > 0) & (steps_mm > 0)
-    if (settings and settings.mm_per_px) or not is_step.any():
-        settings = settings or Settings()
-        return Contours.of(nothing, tip=tip, apex=settings.apex, mm_per_px=settings.mm_per_px)
-    scale = float(np.median(steps_mm[is_step] / steps[is_step]))
-    origin = np.median(pixels - mm * (1 if tip == "right" else -1, -1) / scale, axis=0)
-    apex = tuple(origin.tolist()) if np.abs(origin).max() > 0.5 else None
-    return Contours.of(nothing, tip=tip, apex=apex, mm_per_px=scale)
+    if settings.mm_per_px or not is_step.any():
+        return dataclasses.replace(axes, apex=settings.apex, mm_per_px=settings.mm_per_px)
+    axes = dataclasses.replace(axes, mm_per_px=float(np.median(steps_mm[is_step] / steps[is_step])))
+    origin = np.median(pixels - mm @ np.linalg.inv(axes.to_mm(np.eye(2))), axis=0)
+    return dataclasses.replace(axes, apex=tuple(origin.tolist()) if np.abs(origin).max() > 0.5 else None)
 
 
 def _tip_of(x: np.ndarray, numbers: np.ndarray) -> Side:

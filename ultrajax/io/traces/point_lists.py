@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from jaxtyping import Float
@@ -12,6 +11,8 @@ from jaxtyping import Float
 from ultrajax.errors import InputError
 from ultrajax.io import tables
 from ultrajax.io.contours import MOST_POINTS, Contours
+from ultrajax.io.recording import spread
+from ultrajax.io.sector import Edge
 
 _LONGEST_STEP = 0.5  # Of a contour's whole length.
 _FAINTEST_ARCH = 0.03  # A contour's mean height, over the distance between its ends.
@@ -54,14 +55,14 @@ def looks_like_curves(points: Float[np.ndarray, "frame point 2"]) -> bool:
     return lengths.any() and is_smooth[lengths.any(1)].mean() > 0.7
 
 
-def y_axis_of(points: Float[np.ndarray, "frame point 2"]) -> Literal["up", "down"] | None:
-    """Which way y runs, if the contours tell: a tongue arches above the line between its ends."""
-    curves = (curve[np.isfinite(curve).all(1)] @ (1, 1j) for curve in points)
+def probe_edge_of(points: Float[np.ndarray, "frame point 2"]) -> Edge | None:
+    """Whether the probe is at the bottom or the top, if the contours tell: a tongue arches away from it."""
+    curves = (curve[np.isfinite(curve).all(1)] @ (1, 1j) for curve in points[spread(len(points), 200)])
     # With its ends at 0 and 1, from left to right, a curve's imaginary part is its height over that line.
     ordered = (curve if curve[0].real < curve[-1].real else curve[::-1] for curve in curves if len(curve) > 2)
     arches = np.array([((c - c[0]) / (c[-1] - c[0])).imag.mean() for c in ordered if c[-1] != c[0]])
     if len(arches) and abs(np.median(arches)) > _FAINTEST_ARCH and abs(np.sign(arches).mean()) >= 0.8:
-        return "up" if np.median(arches) > 0 else "down"
+        return "top" if np.median(arches) > 0 else "bottom"
     return None
 
 

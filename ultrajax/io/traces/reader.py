@@ -88,9 +88,7 @@ class Reader:
                 "time_offset. Trace it again, or leave that column out if it did."
             )
         contours = contours.noting(*notes, *_replaced(contours.given, settings))
-        if kind == "shapes":
-            contours, settings = _y_down(contours, settings)
-        contours = _timed(_scaled(_directed(contours, settings), settings), settings)
+        contours = _timed(_scaled(_upright(contours, settings, kind), settings), settings)
         return dataclasses.replace(
             contours,
             given=settings.over(contours.given),
@@ -118,8 +116,12 @@ def _own_values(contours: Contours, kind: str) -> dict[str, Own]:
     own = {"crop": Own("it is traced already", given.crop, "give --crop to trace")}
     if kind != "aaa":
         own["spline"] = Own("it is no AAA export", remedy=leave_out)
-    if kind != "shapes":
-        own["y_axis"] = Own("its format says which way y runs", remedy=leave_out, is_final=True)
+    if not contours.has_pixels:
+        own["probe_at"] = Own("it is in millimetres, with y up", remedy=leave_out, is_final=True)
+    elif contours.probe:
+        own["probe_at"] = Own(
+            f"its probe is at the {contours.probe}", contours.probe, "give it to trace", True
+        )
     if contours.tip:
         remedy = "trace it again with --tip" if kind == "table" else leave_out
         own["tip"] = Own(
@@ -146,34 +148,25 @@ def _own_values(contours: Contours, kind: str) -> dict[str, Own]:
 
 def _replaced(earlier: Settings, settings: Settings) -> list[str]:
     return [
-        f"{name} replaces the one that was given before"
+        f"{name} replaces the one that it had"
         for name in ("mm_per_px", "apex", "fps", "time_offset")
         if (old := getattr(earlier, name)) and (new := getattr(settings, name)) is not None
         if (np.abs(np.subtract(new, old)) > 1e-5).any()
     ]
 
 
-def _y_down(contours: Contours, settings: Settings) -> tuple[Contours, Settings]:
-    """Bare points as pixels would run. Without knowing which way y runs, the tip's side is of no use."""
-    y_axis = settings.y_axis or point_lists.y_axis_of(contours.points)
-    if y_axis is None:
-        note = "its shapes do not tell whether y runs up or down; give --y_axis as well as --tip"
-        return contours.noting(note), dataclasses.replace(settings, tip=None)
-    if not settings.y_axis:
-        contours = contours.noting(
-            f"y was taken to run {y_axis}, by how its shapes arch; --y_axis overrules that"
-        )
-    if y_axis == "down":
-        return contours, settings
-    apex = settings.apex and (settings.apex[0], -settings.apex[1])
-    return dataclasses.replace(contours, points=contours.points * (1, -1)), dataclasses.replace(
-        settings, apex=apex
-    )
-
-
-def _directed(contours: Contours, settings: Settings) -> Contours:
-    # AAA's format puts the tip on the right.
-    tip = settings.tip or (None if contours.has_pixels else "right")
+def _upright(contours: Contours, settings: Settings, kind: str) -> Contours:
+    """With its probe's edge and its root first, as far as they can be told."""
+    if contours.has_pixels and not contours.probe:
+        probe = settings.probe_at or point_lists.probe_edge_of(contours.points)
+        if not probe and kind == "shapes":  # Other formats are of pixels, but here y may well run up.
+            return contours.noting("its shapes do not tell which way is up; give --probe_at as well as --tip")
+        if probe == "top" and not settings.probe_at:
+            contours = contours.noting(
+                "by how its shapes arch, y runs away from the probe; --probe_at overrules that"
+            )
+        contours = contours.with_probe_at(probe or "bottom")
+    tip = settings.tip or (None if contours.has_pixels else "right")  # AAA's format puts it on the right.
     return contours.facing(tip) if tip and not contours.tip else contours
 
 

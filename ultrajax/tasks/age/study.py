@@ -1,16 +1,18 @@
 """Estimates the age of many recordings."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from ultrajax.configs import AgeConfig
 from ultrajax.errors import InputError
 from ultrajax.io import sheets
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.recording import spread
 from ultrajax.io.source import Source
 from ultrajax.plots import age as plots
+from ultrajax.scan.finder import ScanFinder
 from ultrajax.tasks.age.estimate import estimator, on_scanlines
 from ultrajax.tasks.batch import Batch
 from ultrajax.training.stored import Model
@@ -21,9 +23,12 @@ _MOST_FRAMES = 64  # Neighbouring frames say the same, so more would not steady 
 def estimate_recordings(model: Model, sources: Sequence[Source], out: OutputFolder, batch: Batch) -> None:
     estimate, canvas = estimator(model), model.config.canvas
     youngest, oldest = model.facts["age_range"]
+    finder = ScanFinder(out)
 
     def row_of(source: Source) -> dict[str, Any]:
-        raw = source.open_raw()
+        raw = finder.scanlines(source, cast(AgeConfig, model.config).orient)
+        verdict = finder(source.open())
+        batch.report(str(source.path), verdict.status, verdict.notes)
         sample = raw.read_resampled(spread(len(raw.times), _MOST_FRAMES), canvas)
         if not (frames := [frame for frame in sample if frame.any()]):
             raise InputError(f"{source.path} has only blank frames. Export it again.")
@@ -39,6 +44,7 @@ def estimate_recordings(model: Model, sources: Sequence[Source], out: OutputFold
             "speaker": source.speaker,
             "trained_from": youngest,
             "trained_to": oldest,
+            "status": verdict.status,
         }
 
     if rows := list(batch.results(row_of, sources, "Estimating")):

@@ -1,38 +1,57 @@
 """The contour task: its examples, its training and its scores."""
 
+import functools
 import re
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ultrajax.analysis.curves import mean_sum_of_distances
 from ultrajax.configs import Config, ContourConfig, TracerConfig
 from ultrajax.errors import InputError
 from ultrajax.io.contours import TONGUE_PARTS
-from ultrajax.io.fan import Fan, View
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.recording import spread
 from ultrajax.plots import learning as plots
+from ultrajax.scan.canvases import Canvases
+from ultrajax.scan.covers import Cover
+from ultrajax.scan.verdict import Scan
 from ultrajax.tasks import pixels
 from ultrajax.tasks.contours import baselines, tdbn, tracer
-from ultrajax.tasks.contours.locate import locator
+from ultrajax.tasks.contours.locate import has_tight_view, locator
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.splits import Corpus, Examples
 from ultrajax.training.loop import Trainer
 from ultrajax.training.stored import Model
 
 
-def view_of(example: dict[str, Any], shape: tuple[int, int]) -> View:
-    return View(Fan(tuple(map(tuple, example["fan"].tolist()))), shape, bool(example["mirrored"]))
+def canvases_of(example: dict[str, Any], shape: tuple[int, int], tight: bool = False) -> Canvases:
+    """What draws an example's frame on a canvas of `shape`."""
+    return _canvases(example["scan"], shape, tight)
+
+
+@functools.lru_cache(maxsize=4)  # A recording's examples come together.
+def _canvases(scan: str, shape: tuple[int, int], tight: bool) -> Canvases:
+    return Canvases(msgspec.json.decode(scan, type=Scan), shape, tight)
+
+
+def picture_of(example: dict[str, Any], canvases: Canvases) -> np.ndarray:
+    """The example's canvas as a figure may show it."""
+    return canvases.draw(example["frame"]) * ~canvases.on_canvas(Cover(True, example["foreign"]).suspect)
 
 
 def gather(config: ContourConfig, examples: Examples) -> Corpus:
     def on_canvas(example: dict[str, Any]) -> dict[str, np.ndarray]:
-        view = view_of(example, config.canvas)
+        canvases = canvases_of(example, config.canvas, has_tight_view(config))
+        view = canvases.view
         return {
-            "canvas": view.draw(example["frame"]),
+            "canvas": canvases.painted_out(
+                canvases.draw(example["frame"]), Cover(True, example["foreign"]).sure
+            ),
+            "picture": picture_of(example, canvases),
             "points": view.to_canvas(example["points"]).astype(np.float32),
-            "scale": view.scale,
+            "scale": np.float64(view.scale),
             "mm_per_px": example["mm_per_px"],
         }
 
@@ -113,9 +132,9 @@ def evaluate(model: Model, corpus: Corpus, out: OutputFolder | None) -> Report:
     shown = np.argsort(errors["model"])[spread(len(rows), 12)]
     traced = np.where(located.found[shown, None, None], located.tongue[shown], np.nan)
     with out.write("overlays.png") as path:
-        plots.overlays(canvases[rows[shown]], truths[shown], traced, np.take(errors["model"], shown)).savefig(
-            path
-        )
+        plots.overlays(
+            corpus.arrays["picture"][rows[shown]], truths[shown], traced, np.take(errors["model"], shown)
+        ).savefig(path)
     with out.write("filters.png") as path:
         plots.filters(_network(model.config).first_filters(model.config, model.arrays["params"])).savefig(
             path

@@ -11,7 +11,7 @@ from ultrajax.io.output import OutputFolder
 from ultrajax.io.recording import spread
 from ultrajax.plots import learning as plots
 from ultrajax.tasks.contours import learning
-from ultrajax.tasks.contours.locate import locator
+from ultrajax.tasks.contours.locate import has_tight_view, locator
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.splits import Examples
 from ultrajax.training.stored import load_model
@@ -31,10 +31,12 @@ def compare(runs: Mapping[str, Path], examples: Examples, out: OutputFolder) -> 
         rows = rows[spread(len(rows), 5)]
         located = locator(model)(corpus.arrays["canvas"][rows])
         points = np.where(located.found[:, None, None], located.tongue, np.nan)
-        view, shown = (learning.view_of(examples[rows[0]], shape) for shape in (model.config.canvas, _SHOWN))
-        traced[name] = shown.to_canvas(view.to_frame(points))
-    canvases = np.stack([shown.draw(examples[row]["frame"]) for row in rows])
-    truths = shown.to_canvas(np.stack([examples[row]["points"][: len(TONGUE_PARTS)] for row in rows]))
+        first = examples[rows[0]]
+        view = learning.canvases_of(first, model.config.canvas, has_tight_view(model.config)).view
+        large = learning.canvases_of(first, _SHOWN)
+        traced[name] = large.view.to_canvas(view.to_frame(points))
+    canvases = np.stack([learning.picture_of(examples[row], large) for row in rows])
+    truths = large.view.to_canvas(np.stack([examples[row]["points"][: len(TONGUE_PARTS)] for row in rows]))
     with out.write("fig3.png") as path:
         plots.tracers(canvases, truths, traced).savefig(path)
     baselines = {method: row for method, row in report.scores.items() if method != "model"}

@@ -5,87 +5,95 @@ import dataclasses
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import tqdm
 
 from ultrajax.io import recordings_table, sheets
-from ultrajax.io.contours import CONTOUR_COLUMNS, LANDMARK_COLUMNS, Contours
-from ultrajax.io.fan import Fan
+from ultrajax.io.contours import CONTOUR_COLUMNS, LANDMARK_COLUMNS, Contours, Status
 from ultrajax.io.identity import code_version, digest
 from ultrajax.io.originals import record_originals
 from ultrajax.io.output import OutputFolder
 from ultrajax.io.recording import Recording
+from ultrajax.io.sector import Sector
 from ultrajax.io.source import Source
 from ultrajax.plots import overlays
+from ultrajax.scan.finder import ScanFinder
+from ultrajax.scan.pictures import Pictures
+from ultrajax.scan.verdict import Scan, Verdict, compare_tips
 from ultrajax.tasks.batch import Batch
 from ultrajax.tasks.contours import tracing
-from ultrajax.tasks.contours.orientation import Orientation, Survey, orient
 from ultrajax.tasks.contours.to_label import Picker
 
 
 @dataclasses.dataclass(frozen=True)
 class Options:
+    """Those of `ultrajax trace`."""
+
     start: float | None = None
     end: float | None = None
     smooth_ms: float = 0.0
     video: bool = False
 
 
+class _Job(NamedTuple):
+    source: Source
+    recording: Recording
+    frames: np.ndarray
+    verdict: Verdict
+    session_sector: Sector | None
+
+
 @dataclasses.dataclass
 class Study:
+    """One run of `ultrajax trace`."""
+
     follow: tracing.Follower
     out: OutputFolder
     options: Options
     batch: Batch
     rows: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # Of recordings.csv.
     reused: int = 0
-    picker: Picker | None = None
+    picker: Picker = dataclasses.field(default_factory=lambda: Picker(0))
+    # Decoding, fitting and drawing each use one core, so they run beside other work.
+    _threads: ThreadPoolExecutor = dataclasses.field(default_factory=lambda: ThreadPoolExecutor(2))
+    _drawing: Future | None = None
 
     def run(self, sources: Sequence[Source], check: Callable[[], None]) -> None:
         """`check` is called once all are open, and before the long work."""
-        readable, opened = [], []
-        for source in tqdm.tqdm(sources, "Opening", unit="recording", disable=None, delay=2, leave=False):
+        opened = []
+        for source in _progress(sources, "Opening"):
             with self._surviving(source):
-                readable.append((source, source.open()))
+                opened.append((source, source.open()))
         check()
-        for source, recording in tqdm.tqdm(
-            readable, "Finding fans", unit="recording", disable=None, delay=2, leave=False
-        ):
-            with self._surviving(source):
-                key = digest(self.follow.digest, [self.out.fingerprints(file) for file in recording.files])
-                frames = recording.between(self.options.start, self.options.end)
-                opened.append((source, recording, frames, key, self._survey(recording, key)))
-        if not opened:
-            return
-        _, recordings, stretches, _, surveys = zip(*opened, strict=True)
+        try:
+            self._trace_all(self._surveyed(opened))
+        finally:
+            self._threads.shutdown(cancel_futures=True)
+        self.batch.tell_notes()
+
+    def _trace_all(self, jobs: Sequence[_Job]) -> None:
+        total = sum(len(job.frames) for job in jobs)
         with (
-            tqdm.tqdm(
-                desc="Tracing",
-                total=sum(map(len, stretches)),
-                unit="frame",
-                disable=None,
-                delay=2,
-                mininterval=1,
-            ) as bar,
+            tqdm.tqdm(desc="Tracing", total=total, unit="frame", disable=None, delay=2, mininterval=1) as bar,
             self.out.table("contours.csv", CONTOUR_COLUMNS) as add_contours,
             self.out.table("landmarks.csv", LANDMARK_COLUMNS) as add_landmarks,
         ):
-            for (source, recording, frames, key, _), orientation in zip(
-                opened, orient(recordings, surveys), strict=True
-            ):
+            for job in jobs:
                 contours = None
-                with self._surviving(source):
-                    contours = self._trace(source, recording, frames, orientation, key, bar)
+                with self._surviving(job.source):
+                    contours = self._trace(job, bar)
                 for add, landmarks in ((add_contours, False), (add_landmarks, True)):
                     for block in contours.blocks(landmarks) if contours else ():
                         add(block)
+        self._finish_drawing()
         if self.batch.done:  # Otherwise earlier tables are worth more than empty ones.
             with self.out.write("recordings.csv") as path:
                 sheets.write_records(path, sorted(self.rows, key=_worst_first))
-            record_originals(self.out, [source for source, *_ in opened])
-        self.batch.tell_notes()
+            record_originals(self.out, [job.source for job in jobs])
+            self.picker.write(self.out, self.batch)
 
     @contextlib.contextmanager
     def _surviving(self, source: Source) -> Iterator[None]:
@@ -97,85 +105,118 @@ class Study:
         fault = self.batch.faults[-1].replace(f"{source.path.parent}{os.sep}", "")
         self.rows.append(_row(source, status="failed", notes=fault))
 
-    def _survey(self, recording: Recording, key: str) -> Survey:
-        def compute() -> list:
-            survey = self.follow.survey(recording)
-            return [survey.fan and survey.fan.outline, survey.evidence]
+    def _surveyed(self, opened: Sequence[tuple[Source, Recording]]) -> list[_Job]:
+        finder = ScanFinder(self.out)
 
-        outline, evidence = self.out.kept(digest(key, recording.crop), compute)
-        return Survey(outline and Fan(tuple(map(tuple, outline))), evidence)
+        def job_of(source: Source, recording: Recording) -> _Job:
+            frames = recording.between(self.options.start, self.options.end)
+            verdict = finder(recording)
+            return _Job(source, recording, frames, verdict, finder.session_sector(recording, verdict.scan))
 
-    def _trace(
-        self,
-        source: Source,
-        recording: Recording,
-        frames: np.ndarray,
-        orientation: Orientation,
-        key: str,
-        bar: tqdm.tqdm,
-    ) -> Contours:
-        key = digest(key, orientation.fan, orientation.tip, frames[[0, -1]].tolist())
-        if self.out.result_file(key, ".npz").exists():
-            self.reused += 1
+        jobs = []
+        futures = [self._threads.submit(job_of, *pair) for pair in opened]
+        for (source, _), future in zip(_progress(opened, "Finding scans"), futures, strict=True):
+            with self._surviving(source):
+                jobs.append(future.result())
+        verdicts = compare_tips([job.recording for job in jobs], [job.verdict for job in jobs])
+        return [job._replace(verdict=verdict) for job, verdict in zip(jobs, verdicts, strict=True)]
+
+    def _trace(self, job: _Job, bar: tqdm.tqdm) -> Contours:
+        source, recording, frames, verdict, sector = job
+        scan = verdict.scan
+        content = [self.out.fingerprints(file) for file in recording.files]
+        key = digest(self.follow.digest, content, scan, frames[[0, -1]].tolist())
+        is_kept = self.out.result_file(key, ".npz").exists()
+        self.reused += is_kept
+        if is_kept or not scan:
             bar.update(len(frames))
-        arrays = self.out.kept_arrays(
-            key, lambda: self.follow(recording, frames, orientation, bar.update)._asdict()
-        )
+        arrays = self.out.kept_arrays(key, lambda: self.follow(recording, frames, scan, bar.update)._asdict())
         traced = tracing.Traced(**arrays)
-        contours = tracing.to_contours(recording, frames, orientation.tip, traced, self.options.smooth_ms)
-        self._draw(recording, orientation, contours, key)
-        notes = tracing.notes(recording, orientation, traced)
-        self.batch.note(str(source.path), *notes)
-        found = _findings(recording, orientation, contours)
-        self.rows.append(_row(source, **found, damaged=traced.damaged.sum(), notes="; ".join(notes)))
-        if self.picker:
-            self.picker.consider(recording, orientation.fan, contours)
+        contours = tracing.to_contours(recording, frames, verdict, sector, traced, self.options.smooth_ms)
+        if scan:
+            self._draw(recording, scan, contours, key)
+            self.picker.consider(recording, scan, contours, digest(content, scan))
+        self.batch.report(str(source.path), contours.status, contours.notes)
+        self.rows.append(_row(source, **_findings(job, traced, contours)))
         self.batch.done += 1
         return contours
 
-    def _draw(self, recording: Recording, orientation: Orientation, contours: Contours, key: str) -> None:
+    def _draw(self, recording: Recording, scan: Scan, contours: Contours, key: str) -> None:
         recipe = digest(code_version(), key, self.options.smooth_ms, contours.times[[0, -1]].tolist())
         sound = recording.audio and self.out.fingerprints(recording.audio)
-        for suffix, own_recipe, write, is_wanted in (
-            (".png", recipe, overlays.write_sheet, True),
-            (".mp4", digest(recipe, sound), overlays.write_video, self.options.video),
-        ):
-            name = f"overlays/{recording.name}{suffix}"
-            # A video from an earlier run stays for as long as it is right.
-            if not self.out.is_current(name, own_recipe) and is_wanted:
-                with self.batch.surviving(), self.out.write(name, own_recipe) as path:
-                    write(path, recording, orientation.fan, contours)
+        sheet, video = f"overlays/{recording.name}.png", f"overlays/{recording.name}.mp4"
+        # A video from an earlier run stays for as long as it is right.
+        needs_video = not self.out.is_current(video, digest(recipe, sound)) and self.options.video
+        needs_sheet = not self.out.is_current(sheet, recipe)
+
+        def paint() -> None:
+            pictures = Pictures(recording, scan, overlays.frames_on_sheet(contours))
+            painter = overlays.Painter(pictures, scan.sector, contours)
+            if needs_sheet:
+                with self.out.write(sheet, recipe) as path:
+                    painter.write_sheet(path)
+            if needs_video:
+                with self.out.write(video, digest(recipe, sound)) as path:
+                    painter.write_video(path, recording.audio)
+
+        self._finish_drawing()
+        if needs_video:  # It takes long, and only the main thread can be interrupted.
+            with self.batch.surviving():
+                paint()
+        elif needs_sheet:
+            self._drawing = self._threads.submit(paint)
+
+    def _finish_drawing(self) -> None:
+        drawing, self._drawing = self._drawing, None
+        if drawing:
+            with self.batch.surviving():  # Contours stand without their pictures.
+                drawing.result()
+
+
+def _progress(items: Sequence, title: str) -> tqdm.tqdm:
+    return tqdm.tqdm(items, title, unit="recording", disable=None, delay=2, leave=False)
 
 
 def _row(source: Source, **cells: Any) -> dict[str, Any]:
-    first = {
+    names = {
         "recording": source.name,
         "source": source.path.name,
         "speaker": source.speaker,
         "session": source.session,
     }
-    row = dict.fromkeys(recordings_table.COLUMNS, "") | cells | first
+    row = dict.fromkeys(recordings_table.COLUMNS, "") | cells | names
     return row | {name: text for name, text in source.row.carried.items() if name not in row}
 
 
-def _findings(recording: Recording, orientation: Orientation, contours: Contours) -> dict[str, Any]:
-    traced = ~np.isnan(contours.points[:, 0, 0])
+def _findings(job: _Job, traced: tracing.Traced, contours: Contours) -> dict[str, Any]:
+    recording, sector = job.recording, job.session_sector
+    is_traced = ~np.isnan(contours.points[:, 0, 0])
     row = recordings_table.row_of(contours) | {
-        "status": "no tongue" if not traced.any() else "check" if orientation.notes else "ok",
-        "confidence": round(float(contours.confidence[traced].mean()), 3) if traced.any() else math.nan,
-        "frames": len(traced),
-        "traced": traced.sum(),
+        "confidence": round(float(contours.confidence[is_traced].mean()), 3) if is_traced.any() else math.nan,
+        "frames": len(is_traced),
+        "traced": is_traced.sum(),
         "repeats": contours.repeats.sum(),
-        "tip_from": orientation.tip_from,
+        "damaged": traced.damaged.sum(),
+        "not_ultrasound": len(is_traced)
+        if contours.status == "not ultrasound"
+        else traced.not_ultrasound.sum(),
+        "tip_from": job.verdict.tip_from,
+        "notes": "; ".join(contours.notes),
     }
-    if orientation.fan:
-        crop = recording.given.crop
-        origin = "given" if crop else "file" if recording.fan else "found"
-        row |= {"crop": " ".join(map(str, crop or orientation.fan.box)), "crop_from": origin}
+    if sector is None:
+        return row | {"tip": "", "probe_at": ""}
+    crop = recording.given.crop
+    row["crop"] = " ".join(map(str, crop or sector.box(recording.bounds)))
+    row["crop_from"] = "given" if crop else "file" if recording.sector else "found"
+    if contours.apex and not recording.apex:
+        row["apex_from"] = "found"
+    if sector.apex:
+        edges = np.degrees(sector.heading + np.array([-1, 1]) * sector.half_angle)
+        row["edges_deg"] = "{:.1f} {:.1f}".format(*edges % 360)
+        row["radii_px"] = "{:.1f} {:.1f}".format(*sector.radii)
     return row
 
 
 def _worst_first(row: dict[str, Any]) -> tuple[int, float]:
     confidence = row["confidence"] or 0.0
-    rank = ["failed", "no tongue", "check", "ok"].index(row["status"])
-    return rank, 0.0 if math.isnan(confidence) else confidence
+    return get_args(Status).index(row["status"]), 0.0 if math.isnan(confidence) else confidence

@@ -10,11 +10,13 @@ from jaxtyping import Float
 from PIL import Image
 
 from ultrajax.io.contours import Contours
-from ultrajax.io.fan import Fan
+from ultrajax.io.identity import code_version, digest
 from ultrajax.io.output import OutputFolder, writing
 from ultrajax.io.recording import Recording
+from ultrajax.io.sources import read_recording
 from ultrajax.io.traces import deeplabcut
-from ultrajax.plots.privacy import text_mask
+from ultrajax.scan.pictures import Pictures
+from ultrajax.scan.verdict import Scan
 from ultrajax.tasks.batch import Batch
 
 FOLDER = "labeled-data"
@@ -23,11 +25,11 @@ _SCORER = "ultrajax"
 
 class _Candidate(NamedTuple):
     recording: Recording
-    fan: Fan
+    scan: Scan
     frame: int
     points: Float[np.ndarray, "part 2"]
     doubt: float
-    shape: Float[np.ndarray, " coordinate"]  # As shares of the fan, so that scanners compare.
+    shape: Float[np.ndarray, " coordinate"]  # On an upright canvas, so that scanners compare.
 
 
 def most_useful(
@@ -47,59 +49,88 @@ class Picker:
     """Keeps `count` frames of each recording, and in the end that many of them all."""
 
     count: int
+    written: int = 0
     _candidates: list[_Candidate] = dataclasses.field(default_factory=list)
+    _traced: dict[str, tuple[Recording, Scan, str]] = dataclasses.field(default_factory=dict)  # And recipes.
 
-    def consider(self, recording: Recording, fan: Fan | None, contours: Contours) -> None:
+    def consider(self, recording: Recording, scan: Scan, contours: Contours, origin: str) -> None:
+        """`origin` names the recording's content and its scan: all that its pictures come from."""
+        self._traced[recording.name] = recording, scan, digest(code_version(), origin)
         rows = np.flatnonzero(~np.isnan(contours.points).any((1, 2)) & ~contours.repeats)
-        if fan and len(rows):
-            corner, extent = np.array(fan.box[:2]), np.ptp(fan.outline, axis=0)
-            shapes = ((contours.points[rows] - corner) / extent).reshape(len(rows), -1)
-            doubts = 1.01 - contours.confidence[rows].mean(1)
-            for best in most_useful(doubts, shapes, self.count):
-                row = rows[best]
-                points = np.vstack([contours.points[row], contours.landmarks[row]]).astype(float)
-                found = recording, fan, int(contours.frames[row]), points, doubts[best], shapes[best].copy()
-                self._candidates.append(_Candidate(*found))
+        if not (self.count and len(rows)):
+            return
+        shapes = scan.view((100, 100)).to_canvas(contours.points[rows]).reshape(len(rows), -1)
+        doubts = 1.01 - contours.confidence[rows].mean(1)
+        for best in most_useful(doubts, shapes, self.count):
+            row = rows[best]
+            points = np.vstack([contours.points[row], contours.landmarks[row]]).astype(float)
+            frame = int(contours.frames[row])
+            self._candidates.append(
+                _Candidate(recording, scan, frame, points, doubts[best], shapes[best].copy())
+            )
 
-    def write(self, out: OutputFolder, batch: Batch) -> int:
-        """Returns the number of frames written."""
-        doubts, shapes = (
-            np.array([getattr(c, name) for c in self._candidates]) for name in ("doubt", "shape")
-        )
-        by_recording, written = collections.defaultdict(list), 0
+    def write(self, out: OutputFolder, batch: Batch) -> None:
+        """Writes the frames that were picked, and leaves no picture of a scan that is now seen otherwise."""
+        doubts = np.array([candidate.doubt for candidate in self._candidates])
+        shapes = np.array([candidate.shape for candidate in self._candidates])
+        by_recording = collections.defaultdict(list)
         for index in most_useful(doubts, shapes, self.count):
             by_recording[self._candidates[index].recording.name].append(self._candidates[index])
         for name, chosen in by_recording.items():
-            tables = [f"{FOLDER}/{name}/CollectedData_{_SCORER}{suffix}" for suffix in (".csv", ".h5")]
-            if not _is_corrected(out, f"{FOLDER}/{name}"):
-                with batch.surviving():
-                    _write_folder(out, tables, sorted(chosen, key=lambda candidate: candidate.frame))
-                    written += len(chosen)
-            else:
+            if _is_corrected(out, name):
                 batch.tell(f"{out.path / FOLDER / name} holds your corrections, and is left as it is.")
+                continue
+            with batch.surviving():
+                _write_folder(
+                    out, sorted(chosen, key=lambda candidate: candidate.frame), self._traced[name][2]
+                )
+                self.written += len(chosen)
         for table in sorted(out.path.glob(f"{FOLDER}/**/CollectedData_{_SCORER}.csv")):
-            folder = table.parent.relative_to(out.path).as_posix()
-            if not _is_corrected(out, folder):
-                for name in out.stale(f"{glob.escape(folder)}/*"):
-                    out.remove(name)
-        return written
+            name = table.parent.relative_to(out.path / FOLDER).as_posix()
+            with batch.surviving():
+                self._tidy(out, name)
+
+    def _tidy(self, out: OutputFolder, name: str) -> None:
+        """Deals with the files of an earlier run. Corrections stay, with their pictures."""
+        earlier = out.stale(f"{FOLDER}/{glob.escape(name)}/*")
+        recording, scan, recipe = self._traced.get(name, (None, None, "none"))
+        outdated = [file for file in earlier if not out.is_current(file, recipe)]
+        if not _is_corrected(out, name):
+            for file in earlier if self.count else outdated:
+                out.remove(file)
+        elif recording and scan:
+            for file in (file for file in outdated if file.endswith(".png")):
+                _hide_more(out, file, scan, recording.shape, recipe)
 
 
-def _is_corrected(out: OutputFolder, folder: str) -> bool:
-    tables = (out.path / folder).glob("CollectedData*")
-    return not all(out.may_write(f"{folder}/{table.name}") for table in tables)
+def _hide_more(out: OutputFolder, file: str, scan: Scan, shape: tuple[int, int], recipe: str) -> None:
+    """Blacks out of a labelled image what may no longer be shown. The rest stays as it was labelled."""
+    image = read_recording(out.path / file)
+    if image.shape != shape:  # It is of the recording as that was once read, and the scan does not fit it.
+        return
+    pictures = Pictures(image, dataclasses.replace(scan, is_inverted=False), np.zeros(1, int))
+    [canvas] = pictures.of(np.zeros(1, int))
+    shown = image.read(np.zeros(1, int))[0] * (pictures.window.undraw(canvas, image.shape) > 0)
+    with out.write(file, recipe) as path:
+        Image.fromarray(shown).save(path)
 
 
-def _write_folder(out: OutputFolder, tables: list[str], chosen: list[_Candidate]) -> None:
-    """Frames keep their size, and all but the fan is black."""
-    recording, fan = chosen[0].recording, chosen[0].fan
-    shown = fan.mask(recording.shape) & (recording.kind == "ult" or ~text_mask(recording.sample()))
-    frames, images = np.array([c.frame for c in chosen]), [f"img{c.frame:06}.png" for c in chosen]
-    for image, frame in zip(images, recording.read(frames), strict=True):
-        with out.write(f"{FOLDER}/{recording.name}/{image}") as path:
-            Image.fromarray(frame * shown).save(path)
-    for table in tables:
-        with out.write(table) as path, writing(out.path / table, RuntimeError):
-            deeplabcut.write_labels(
-                path, deeplabcut.Labels(images, np.stack([c.points for c in chosen])), _SCORER
-            )
+def _is_corrected(out: OutputFolder, name: str) -> bool:
+    tables = (out.path / FOLDER / name).glob("CollectedData*")
+    return not all(out.may_write(f"{FOLDER}/{name}/{table.name}") for table in tables)
+
+
+def _write_folder(out: OutputFolder, chosen: list[_Candidate], recipe: str) -> None:
+    """Images keep the frames' size, so that labels are in the recording's pixels."""
+    recording, scan = chosen[0].recording, chosen[0].scan
+    frames = np.array([candidate.frame for candidate in chosen])
+    images = [f"img{frame:06}.png" for frame in frames]
+    pictures = Pictures(recording, scan, frames)
+    for image, canvas in zip(images, pictures.of(frames), strict=True):
+        with out.write(f"{FOLDER}/{recording.name}/{image}", recipe) as path:
+            Image.fromarray(pictures.window.undraw(canvas, recording.shape)).save(path)
+    labels = deeplabcut.Labels(images, np.stack([candidate.points for candidate in chosen]))
+    for suffix in (".csv", ".h5"):
+        table = f"{FOLDER}/{recording.name}/CollectedData_{_SCORER}{suffix}"
+        with out.write(table, recipe) as path, writing(out.path / table, RuntimeError):
+            deeplabcut.write_labels(path, labels, _SCORER)

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from ultrajax.configs import TracerConfig
 from ultrajax.io.contours import TONGUE_PARTS
 from ultrajax.models.tracer import STRIDE, Landmarks, Tracer
-from ultrajax.tasks.contours.locate import inset_ends
+from ultrajax.scan.tongue import inset_ends
 from ultrajax.training import augment
 from ultrajax.training.batches import Arrays
 from ultrajax.training.loop import Stage, Trainer

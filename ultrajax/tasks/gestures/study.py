@@ -38,7 +38,8 @@ def label_recordings(model: Model, sources: Sequence[Source], out: OutputFolder,
                 append(dict(zip(header, [*cells, *posteriors[block].astype(float).round(4).T], strict=True)))
             with batch.surviving():
                 _write_gestures(out, recording, posteriors, classes)
-            batch.note(str(recording.path), *recording.notes)
+            verdict = label.finder(recording)
+            batch.report(str(recording.path), verdict.status, (*verdict.notes, *recording.notes))
             batch.done += 1
     batch.tell_notes()
 

@@ -10,7 +10,7 @@ from ultrajax.errors import InputError
 from ultrajax.io.identity import fingerprint
 from ultrajax.io.source import Source
 from ultrajax.io.traces.own_table import read_table
-from ultrajax.tasks.contours.orientation import orient
+from ultrajax.scan.finder import ScanFinder
 from ultrajax.tasks.contours.tracing import Follower
 from ultrajax.training.stored import load_model
 
@@ -23,8 +23,7 @@ def from_tracer(sources: Mapping[str, Source]) -> tuple[str, Traces]:
 
     def look_up(name: str, frames: np.ndarray) -> list[np.ndarray]:
         recording = sources[name].open()
-        [orientation] = orient([recording], [follow.survey(recording)])
-        return list(follow(recording, frames, orientation).points)
+        return list(follow(recording, frames, ScanFinder()(recording).scan).points)
 
     return f"the shipped tracer ({follow.digest[:8]})", look_up
 

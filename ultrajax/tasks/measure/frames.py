@@ -30,7 +30,7 @@ class Options:
     def columns(self) -> list[str]:
         about = ["points", "confidence", "repeat", "speaker", "session", "label", "unit"]
         speeds = [f"speed_{name}" for name in self.landmarks]
-        return ["recording", "frame", "time_s", "mci", "ninfl", "dei", *about, *_FOURIER, *speeds]
+        return ["recording", "frame", "time_s", "mci", "ninfl", "dei", *about, *_FOURIER, *speeds, "status"]
 
 
 class Course(NamedTuple):
@@ -76,7 +76,7 @@ def measures(
     speeds = {name: np.full(count, np.nan) for name in options.landmarks}
     for name, course in courses.items():
         speeds[name][course.rows] = np.linalg.norm(course.velocity, axis=1)
-    about = {name: getattr(contours, name) for name in ("recording", "speaker", "session", "unit")}
+    about = {name: getattr(contours, name) for name in ("recording", "speaker", "session", "unit", "status")}
     for rows in np.array_split(np.arange(count), -(-count // _FRAMES_PER_BLOCK)):
         points = measurable(contours, rows, options)
         used = (~np.isnan(points[..., 0])).sum(1)

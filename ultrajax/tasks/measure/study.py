@@ -72,6 +72,10 @@ class Study:
 
     def _measure(self, source: Source, contours: Contours, append: Mapping[str, Callable]) -> None:
         self.batch.note(contours.recording, *contours.notes)
+        if contours.status not in ("", "ok"):
+            self._note(
+                contours, f"the status is '{contours.status}'; recordings.csv says why, and what to do"
+            )
         if not contours.tip:
             self._note(
                 contours,
@@ -126,10 +130,10 @@ class Study:
         for mark, curve in zip(own.marks, own.shapes(), strict=True):
             if np.isfinite(curve).all():
                 self._shapes[contours.speaker, contours.session, contours.unit][mark.label].add(curve)
-        if not (contours.mm_per_px and contours.apex):
-            self._note(
-                contours, "points.csv needs --mm_per_px for millimetres, and --apex for angles and radii"
-            )
+        if not contours.mm_per_px:
+            self._note(contours, "points.csv needs --mm_per_px for millimetres")
+        if not contours.apex:
+            self._note(contours, "points.csv needs --apex for angles and radii")
         if not contours.speaker:
             self._note(contours, "no speaker is named, so these share a figure; give each speaker a folder")
         self.intervals += len(own.marks)

@@ -11,12 +11,12 @@ from ultrajax.analysis import motion
 from ultrajax.analysis.curves import resample
 from ultrajax.io import sheets
 from ultrajax.io.annotations import Mark
-from ultrajax.io.context import nearest_frames
 from ultrajax.io.contours import Contours
+from ultrajax.io.frame_times import nearest_frames
 from ultrajax.io.recording import frame_period
 from ultrajax.tasks.measure.frames import Course, Options, measurable
 
-_ABOUT = ("session", "previous", "next", "start_s", "end_s")
+_ABOUT = ("session", "previous", "next", "start_s", "end_s", "status")
 POINT_COLUMNS = (
     *("speaker", "recording", "token", "label", "time_norm", "frame", "point", "x_mm", "y_mm"),
     *("angle_rad", "radius_mm", "confidence", "x_px", "y_px", "time_s", *_ABOUT),
@@ -50,7 +50,10 @@ class Tokens:
     def _about(self) -> dict[str, np.ndarray]:
         """A row for each token. Across a pause it has no neighbour."""
         starts, ends, labels = map(np.array, zip(*self.marks, strict=True))
-        touches, names = starts[1:] - ends[:-1] < _TOUCHING, ("speaker", "recording", "session", "unit")
+        touches, names = (
+            starts[1:] - ends[:-1] < _TOUCHING,
+            ("speaker", "recording", "session", "unit", "status"),
+        )
         return {name: np.full(len(labels), getattr(self.contours, name)) for name in names} | {
             "token": self.first + np.arange(len(labels)),
             "label": labels,

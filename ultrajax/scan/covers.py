@@ -1,0 +1,77 @@
+"""What covers a scan in one frame: writing, a camera's pane, or a screen that is no scan at all."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Bool, Float
+from scipy import ndimage
+
+from ultrajax.io.recording import Frame
+from ultrajax.io.view import Canvas, Points
+from ultrajax.models.screener import CELL
+from ultrajax.scan.regions import CENTRES, close_up, examine
+from ultrajax.scan.verdict import Scan
+
+Cells = Bool[np.ndarray, "rows columns"]  # Of a scan's close-up.
+
+# Probabilities. A network loses by what is painted out in error, and a picture by what is left in.
+_SURE, _RIM, _SUSPECT = 0.85, 0.35, 0.2
+_LEAST_SCAN = 0.4  # The share of its sector that a frame must show.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Cover:
+    """What the screener makes of one frame."""
+
+    is_ultrasound: bool
+    foreign: Float[np.ndarray, "rows columns"]  # For each cell; 0 well outside the sector.
+
+    @functools.cached_property
+    def sure(self) -> Cells:
+        """What is to be kept from a network, with its less sure rim."""
+        return ndimage.binary_propagation(self.foreign > _SURE, mask=self.foreign > _RIM)
+
+    @property
+    def suspect(self) -> Cells:
+        """What is to be kept out of a picture, with a margin, and more of one along a line of writing."""
+        return ndimage.maximum_filter(self.foreign > _SUSPECT, (3, 5))
+
+
+class Examiner:
+    """Examines the frames of one scan in close-up."""
+
+    def __init__(self, scan: Scan) -> None:
+        self.window = close_up(scan.sector, scan.bounds)
+        self._scan = scan
+
+    def close_up(self, frame: Frame) -> Canvas:
+        """With echoes light on dark."""
+        return self.window.draw(255 - frame if self._scan.is_inverted else frame)
+
+    def cover(self, frame: Frame) -> Cover:
+        """Of a whole frame."""
+        return self.covers([self.close_up(frame)])[0]
+
+    def covers(self, close_ups: Sequence[Canvas]) -> list[Cover]:
+        """Of what `close_up` gives."""
+        regions = examine(close_ups)
+        return [
+            Cover(bool(sector[self._inside].mean() > _LEAST_SCAN), foreign * self._near)
+            for sector, foreign in zip(regions.sector, regions.foreign, strict=True)
+        ]
+
+    def cells_at(self, points: Points) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and the columns of the cells that points of the frame lie in."""
+        cells = np.floor((self.window.to_canvas(points) + 0.5) / CELL).astype(int)
+        columns, rows = np.moveaxis(cells.clip(0, np.subtract(CENTRES.shape[1::-1], 1)), -1, 0)
+        return rows, columns
+
+    @functools.cached_property
+    def _inside(self) -> Cells:
+        return self.window.inside(self._scan.sector)[CELL // 2 :: CELL, CELL // 2 :: CELL]
+
+    @functools.cached_property
+    def _near(self) -> Cells:
+        return ndimage.maximum_filter(self._inside, 3)

@@ -1,0 +1,96 @@
+"""What the tracer says of a canvas, and what the shipped one makes of a few frames of a pane."""
+
+import dataclasses
+import functools
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, UInt8
+
+from ultrajax.configs import TracerConfig
+from ultrajax.io.contours import TONGUE_PARTS
+from ultrajax.io.view import View
+from ultrajax.models import Tracer
+from ultrajax.training.predict import Predictor
+from ultrajax.training.stored import shipped_tracer
+
+# Of `Sighting.likeness`. Real tongues gave 0.65 to 1.1, and two hearts 0.5 and 0.7.
+POSSIBLE, LIKELY, CERTAIN = 0.6, 0.72, 0.85
+
+_SURE_RADIUS = 6.0  # Canvas pixels within which a vote agrees with the point.
+_FULL_EVIDENCE = 100.0
+_AGREEMENT_WEIGHT, _CHANCE_AGREEMENT = 40.0, 0.3  # Chosen on the validation speakers.
+
+
+class Located(NamedTuple):
+    """What a contour model says of each canvas."""
+
+    tongue: Float[Array, "frame point 2"]  # Canvas pixels.
+    confidence: Float[Array, "frame point"]  # NaN from a model that has none.
+    others: Float[Array, "frame landmark 2"]
+    other_confidence: Float[Array, "frame landmark"]
+    found: Bool[Array, " frame"]
+    mirror_logit: Float[Array, " frame"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Sighting:
+    """What a few frames show of a tongue."""
+
+    evidence: float  # Positive for a tip on the right. A clear scan gives 30 or more.
+    # The best frame's confidence, and up to 0.25 for its evidence, since other organs and coronal views
+    # look much the same in a mirror. None if the tracer sees nothing in any frame.
+    likeness: float | None
+    reach: float  # Of the tongue into the sector, as a share of the depth.
+
+
+def by_tracer(
+    config: TracerConfig, arrays: dict[str, Any], canvases: UInt8[Array, "frame height width"]
+) -> Located:
+    """For a `Predictor`."""
+    out: Any = Tracer(widths=config.widths).apply({"params": arrays["params"]}, canvases / 255)
+    squared = jnp.square(out.points[..., None] - out.cells.T).sum(2)
+    confidence = jnp.exp(out.log_heat - 0.5 * jnp.square(squared / _SURE_RADIUS**2)).sum(-1)
+    tongue, others = jnp.split(inset_ends(out.points, config.end_inset), [len(TONGUE_PARTS)], axis=1)
+    sure, other_sure = jnp.split(confidence, [len(TONGUE_PARTS)], axis=1)
+    # The flag alone misses faint tongues that the points agree on, and passes contours that they do not.
+    log_odds = out.tongue_logit + _AGREEMENT_WEIGHT * (sure.mean(1) - _CHANCE_AGREEMENT)
+    found = shows_something(canvases) & (log_odds > 0)
+    return Located(tongue, sure, others, other_sure, found, out.mirror_logit)
+
+
+def inset_ends(points: Float[Array, "frame landmark 2"], share: float) -> Float[Array, "frame landmark 2"]:
+    """Moves the tongue's two ends this share of the way to their neighbours."""
+    ends, neighbours = np.array([[0, len(TONGUE_PARTS) - 1], [1, len(TONGUE_PARTS) - 2]])
+    return points.at[:, ends].add(share * (points[:, neighbours] - points[:, ends]))
+
+
+def shows_something(canvases: UInt8[Array, "frame height width"]) -> Bool[Array, " frame"]:
+    """False where the fan is one flat grey."""
+    return canvases.max((1, 2)) > jnp.where(canvases > 0, canvases, 255).min((1, 2))
+
+
+def sight(frames: UInt8[np.ndarray, "frame rows columns"], view: View) -> Sighting:
+    """Shows the shipped tracer each frame through the view, and its mirror image."""
+    canvases = list(map(view.draw, frames))
+    both = _shipped()([*canvases, *map(np.fliplr, canvases)])
+    as_given, mirrored = (Located(*(np.split(field, 2)[half] for field in both)) for half in (0, 1))
+    is_seen = as_given.found | mirrored.found
+    if not is_seen.any():
+        return Sighting(0.0, None, 1.0)
+    evidence = (mirrored.mirror_logit - as_given.mirror_logit)[is_seen]
+    located = as_given
+    if evidence.mean() < 0:
+        located, view = mirrored, dataclasses.replace(view, tip="left")
+    lopsidedness = np.clip(evidence * np.sign(evidence.mean()) / _FULL_EVIDENCE, 0, 1)
+    likeness = (located.confidence.mean(1) * located.found)[is_seen] + lopsidedness / 4
+    sure = located.tongue[located.found[:, None] & (located.confidence > 0.5)]
+    reach = view.sector.reach(view.to_frame(sure)) if len(sure) else 1.0
+    return Sighting(float(evidence.mean()), float(likeness.max()), reach)
+
+
+@functools.cache
+def _shipped() -> Predictor:
+    model = shipped_tracer()
+    return Predictor(by_tracer, model.config, {"params": model.arrays["params"]})
