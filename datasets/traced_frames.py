@@ -1,5 +1,6 @@
 """The TFDS builder for DeepLabCut's labelling folders."""
 
+import dataclasses
 import fnmatch
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -21,7 +22,11 @@ from ultrajax.io.sources import walk
 from ultrajax.io.traces import deeplabcut
 from ultrajax.scan.covers import Examiner
 from ultrajax.scan.panes import find_panes
+from ultrajax.scan.tongue import sight
 from ultrajax.scan.verdict import Scan
+from ultrajax.training.stored import shipped_tracer
+
+_INVERTED = 0.3  # Of `Pane.inverted`.
 
 
 class TracedFrames(FolderBuilder):
@@ -104,8 +109,9 @@ def _labelled_frames(table: Path, source: Source) -> Iterator[dict[str, Any]]:
 
 
 def _labelled_scan(table: Path, recording: Recording, tongues: Float[np.ndarray, "image point 2"]) -> Scan:
-    """The labels tell which pane is meant and where the tip is, so the tracer is not asked."""
-    panes = find_panes(recording.read(spread(len(recording), 8)), recording.bounds)
+    """The labels tell which pane is meant and where the tip is. They must not choose the view's scale."""
+    frames = recording.read(spread(len(recording), 8))
+    panes = find_panes(frames, recording.bounds)
     if not panes:
         raise InputError(f"{table.parent} shows no ultrasound scan. Remove the folder, or export it again.")
     pane = max(panes, key=lambda pane: np.count_nonzero(pane.sector.beams(*tongues.T).inside > 0))
@@ -113,5 +119,6 @@ def _labelled_scan(table: Path, recording: Recording, tongues: Float[np.ndarray,
     tip = tip_side(tongues, probe)
     if recording.given.tip not in (None, tip):
         raise InputError(f"{table} has its tips on the {tip}, unlike --recordings says. Correct one of them.")
-    reach = pane.sector.reach(tongues)
-    return Scan(pane.sector, pane.bounds, probe, tip, pane.inverted > 0.3, reach=reach)
+    scan = Scan(pane.sector, pane.bounds, probe, is_inverted=pane.inverted > _INVERTED)
+    sighting = sight(255 - frames if scan.is_inverted else frames, scan.view(shipped_tracer().config.canvas))
+    return dataclasses.replace(scan, tip=tip, reach=sighting.reach)

@@ -42,6 +42,15 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(data, cache_dir):
     assert TracedFrames(data, cache_dir).load()[0]["points"][0, 0] == pytest.approx(x + 1)
 
 
+def test_labels_do_not_choose_the_view(data, cache_dir):
+    table = data / "ann/CollectedData_simulated.csv"
+    scan = TracedFrames(data, cache_dir).load()[0]["scan"]
+    labels = deeplabcut.read_labels(table)
+    labels.points[:, :11] = np.nan
+    deeplabcut.write_labels(table, labels, "simulated")
+    assert TracedFrames(data, cache_dir).load()[0]["scan"] == scan
+
+
 def test_a_label_without_its_image(data, cache_dir):
     (data / "ann/img003.png").unlink()
     with pytest.raises(InputError, match=r"labels img003.png, which is not in its folder"):

@@ -88,8 +88,8 @@ class Sector:
         return Beams(np.arctan2(across, along), depth, inside)
 
     def reach(self, points: Float[np.ndarray, "... 2"]) -> float:
-        """The share of its depth that the deepest of these points lies at. Some may be NaN."""
-        return float(np.fmax.reduce(self.beams(*points.T).depth, None)) / self.depth
+        """The share of its depth that the deepest of these points lies at."""
+        return float(self.beams(*points.T).depth.max()) / self.depth
 
     def at(self, across: np.ndarray, deep: np.ndarray) -> Float[np.ndarray, "... 2"]:
         """The points at `across` (-1 to 1, from edge to edge) and `deep` (0 to 1, from the face)."""
