@@ -18,7 +18,7 @@ from ultrajax.scan.covers import Cells, Cover, Examiner
 from ultrajax.scan.verdict import Scan
 
 # The screener costs as much as tracing three frames, so it sees one a block unless something changes.
-_BLOCK, _BLOCK_BYTES = 128, 128 << 20
+_BLOCK, _BLOCK_BYTES = 128, 32 << 20
 _CUT = 10.0  # The mean change, in grey levels of coarse cells, that a tongue seldom makes in one frame.
 _ALIKE_CELLS = 24
 
