@@ -83,7 +83,7 @@ class AgedScanlines(FolderBuilder):
                 raw = source.open_raw()
                 if math.isnan(age):
                     raise InputError(f"The speaker {source.speaker or '(in no folder)'} has no age.")
-                is_mirrored = ScanFinder().scanlines(source, self.options.get("orient", True)).mirrored
+                is_mirrored = ScanFinder().is_mirrored(source.open(), self.options.get("orient", True))
                 opened.append((source, age, is_mirrored))
                 totals[source.speaker] += len(raw.times)
         for source, age, is_mirrored in tqdm.tqdm(

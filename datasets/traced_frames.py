@@ -120,5 +120,5 @@ def _labelled_scan(table: Path, recording: Recording, tongues: Float[np.ndarray,
     if recording.given.tip not in (None, tip):
         raise InputError(f"{table} has its tips on the {tip}, unlike --recordings says. Correct one of them.")
     scan = Scan(pane.sector, pane.bounds, probe, is_inverted=pane.inverted > _INVERTED)
-    sighting = sight(255 - frames if scan.is_inverted else frames, scan.view(shipped_tracer().config.canvas))
+    sighting = sight(scan.light_on_dark(frames), scan.view(shipped_tracer().config.canvas))
     return dataclasses.replace(scan, tip=tip, reach=sighting.reach)

@@ -80,7 +80,7 @@ class Recording:
 
     def scale_at(self, sector: Sector) -> float | None:
         """`mm_per_px`, or where the file has several, that of the region which holds this scan."""
-        middle = sector.at(np.zeros(()), np.full((), 0.5))
+        middle = sector.middle
         holding = [r for r in self.regions if (r.box[:2] <= middle).all() and (middle < r.box[2:]).all()]
         smallest = min(
             holding, key=lambda region: np.prod(np.subtract(region.box[2:], region.box[:2])), default=None

@@ -72,6 +72,11 @@ class Sector:
         return max(self.half_angle, _STRAIGHT)
 
     @property
+    def middle(self) -> Float[np.ndarray, "2"]:
+        """The point halfway along the middle beam."""
+        return self.at(np.zeros(()), np.full((), 0.5))
+
+    @property
     def probe(self) -> Edge:
         """The edge of the picture that the probe is nearest to."""
         return EDGES[round(self.heading / (math.pi / 2)) % 4]

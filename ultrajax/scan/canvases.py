@@ -50,7 +50,7 @@ class Canvases:
 
     def draw(self, frame: Frame) -> Canvas:
         """With any writing left in."""
-        return self.view.draw(255 - frame if self._scan.is_inverted else frame)
+        return self.view.draw(self._scan.light_on_dark(frame))
 
     def on_canvas(self, cells: Cells) -> Bool[np.ndarray, "height width"]:
         """The canvas's pixels that lie in these cells of the scan's close-up."""

@@ -48,7 +48,7 @@ class Examiner:
 
     def close_up(self, frame: Frame) -> Canvas:
         """With echoes light on dark."""
-        return self.window.draw(255 - frame if self._scan.is_inverted else frame)
+        return self.window.draw(self._scan.light_on_dark(frame))
 
     def cover(self, frame: Frame) -> Cover:
         """Of a whole frame."""

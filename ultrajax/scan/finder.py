@@ -18,7 +18,6 @@ from ultrajax.io.recording import Recording
 from ultrajax.io.sector import Sector
 from ultrajax.io.settings import Settings
 from ultrajax.io.source import Source
-from ultrajax.io.ult import Scanlines
 from ultrajax.scan.survey import Survey, survey
 from ultrajax.scan.verdict import Scan, Verdict, judge
 
@@ -60,10 +59,9 @@ class ScanFinder:
             return verdict.scan
         return dataclasses.replace(verdict.scan, probe=given.probe_at or "bottom", tip=given.tip or "right")
 
-    def scanlines(self, source: Source, orient: bool = True) -> Scanlines:
-        """Those of a `.ult` file, mirrored if the tip is on the left. It refuses as `usable` does."""
-        raw = source.open_raw()
-        return dataclasses.replace(raw, mirrored=self.usable(source.open(), orient).tip == "left")
+    def is_mirrored(self, recording: Recording, orient: bool = True) -> bool:
+        """Whether its tip is on the left. It refuses as `usable` does."""
+        return self.usable(recording, orient).tip == "left"
 
     def session_sector(self, recording: Recording, scan: Scan | None) -> Sector | None:
         """The sector that recordings of one folder and scanner setting share, and so one apex.

@@ -39,7 +39,7 @@ def find_panes(frames: Frames, within: Box) -> list[Pane]:
     panes = []
     for sector, *_ in rough[:_MOST_PANES]:
         if nearby := _panes_in(close_up(sector, within), frames):
-            nearest = min(nearby, key=lambda pane: np.linalg.norm(_middle(pane.sector) - _middle(sector)))
+            nearest = min(nearby, key=lambda pane: np.linalg.norm(pane.sector.middle - sector.middle))
             panes.append(nearest._replace(bounds=within))
     return panes
 
@@ -101,7 +101,3 @@ def _in_frame(sector: Sector, window: Window) -> Sector:
 
 def _is_within(points: np.ndarray, box: Box) -> np.ndarray:
     return ((points > box[:2]) & (points < np.subtract(box[2:], 1))).all(-1)
-
-
-def _middle(sector: Sector) -> np.ndarray:
-    return sector.at(np.zeros(()), np.full((), 0.5))

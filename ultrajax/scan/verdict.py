@@ -33,6 +33,10 @@ class Scan:
     may_be_covered: bool = True  # Raw scanlines have nothing written on them.
     reach: float = 1.0  # Of the tongue into the sector, as a share of the depth.
 
+    def light_on_dark(self, frames: np.ndarray) -> np.ndarray:
+        """One frame or several, with echoes light on dark."""
+        return 255 - frames if self.is_inverted else frames
+
     def view(self, shape: tuple[int, int], tight: bool = False) -> View:
         """For a network whose canvas has this shape.
 

@@ -1,5 +1,6 @@
 """Estimates the age of many recordings."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -26,8 +27,10 @@ def estimate_recordings(model: Model, sources: Sequence[Source], out: OutputFold
     finder = ScanFinder(out)
 
     def row_of(source: Source) -> dict[str, Any]:
-        raw = finder.scanlines(source, cast(AgeConfig, model.config).orient)
-        verdict = finder(source.open())
+        raw, recording = source.open_raw(), source.open()
+        is_mirrored = finder.is_mirrored(recording, cast(AgeConfig, model.config).orient)
+        raw = dataclasses.replace(raw, mirrored=is_mirrored)
+        verdict = finder(recording)
         batch.report(str(source.path), verdict.status, verdict.notes)
         sample = raw.read_resampled(spread(len(raw.times), _MOST_FRAMES), canvas)
         if not (frames := [frame for frame in sample if frame.any()]):
