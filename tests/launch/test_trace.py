@@ -184,13 +184,15 @@ def test_the_overlay_video_has_the_sound_of_its_stretch(raw, run_command, tmp_pa
 
 @pytest.mark.filterwarnings("ignore:.*gap")
 def test_accuracy_and_confidence_on_real_speakers(shared):
-    errors, confidences = [], []
+    errors, confidences, unsure_ends = [], [], []
     for table in sorted((shared / "traced/validation").glob("*/CollectedData*.csv")):
         labels, contours = deeplabcut.read_labels(table), ultrajax.trace(table.parent)
         rows = np.array([contours.images.index(image) for image in labels.images])
         found = np.isfinite(contours.points[rows, 0, 0])
         errors += map(mean_sum_of_distances, contours.points[rows[found]], labels.points[found, :11])
         confidences += list(contours.confidence[rows[found]].mean(1))
+        unsure_ends += list((contours.confidence[rows[found]][:, [0, -1]] < 0.5).any(1))
+    assert np.mean(unsure_ends) < 0.09  # `measure` leaves these out.
     assert len(errors) >= 535  # Of 546: a few show no tongue.
     assert np.mean(errors) < 2.0
     assert stats.spearmanr(confidences, errors).statistic < -0.25

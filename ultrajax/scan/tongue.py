@@ -11,14 +11,17 @@ from jaxtyping import Array, Bool, Float, UInt8
 from ultrajax.configs import TracerConfig
 from ultrajax.io.contours import TONGUE_PARTS
 from ultrajax.io.view import View
-from ultrajax.models import Tracer
+from ultrajax.models.tracer import Landmarks, Tracer
 from ultrajax.training.predict import Predictor
 from ultrajax.training.stored import shipped_tracer
 
 # Of `Sighting.likeness`. Real tongues gave 0.65 to 1.1, and two hearts 0.5 and 0.7.
 POSSIBLE, LIKELY, CERTAIN = 0.6, 0.72, 0.85
 
-_SURE_RADIUS = 6.0  # Canvas pixels within which a vote agrees with the point.
+# Canvas pixels within which a vote agrees with its point: to judge whether there is a tongue, and for
+# confidence. A tight view enlarges most scans by 15%, which must not make their points less sure.
+_AGREEMENT_RADIUS = 6.0
+_CONFIDENCE_RADIUS = 1.15 * _AGREEMENT_RADIUS
 _FULL_EVIDENCE = 100.0
 _AGREEMENT_WEIGHT, _CHANCE_AGREEMENT = 40.0, 0.3  # Chosen on the validation speakers.
 
@@ -31,6 +34,7 @@ class Located(NamedTuple):
     others: Float[Array, "frame landmark 2"]
     other_confidence: Float[Array, "frame landmark"]
     found: Bool[Array, " frame"]
+    agreement: Float[Array, " frame"]  # Of the votes for the tongue's points, from 0 to 1.
     mirror_logit: Float[Array, " frame"]
 
 
@@ -39,7 +43,7 @@ class Sighting:
     """What a few frames show of a tongue."""
 
     evidence: float  # Positive for a tip on the right. A clear scan gives 30 or more.
-    # The best frame's confidence, and up to 0.25 for its evidence, since other organs and coronal views
+    # The best frame's agreement, and up to 0.25 for its evidence, since other organs and coronal views
     # look much the same in a mirror. None if the tracer sees nothing in any frame.
     likeness: float | None
     reach: float  # Of the tongue into the sector, as a share of the depth.
@@ -50,14 +54,20 @@ def by_tracer(
 ) -> Located:
     """For a `Predictor`."""
     out: Any = Tracer(widths=config.widths).apply({"params": arrays["params"]}, canvases / 255)
-    squared = jnp.square(out.points[..., None] - out.cells.T).sum(2)
-    confidence = jnp.exp(out.log_heat - 0.5 * jnp.square(squared / _SURE_RADIUS**2)).sum(-1)
+    confidence = _votes_within(out, _CONFIDENCE_RADIUS)
+    agreement = _votes_within(out, _AGREEMENT_RADIUS)[:, : len(TONGUE_PARTS)].mean(1)
     tongue, others = jnp.split(inset_ends(out.points, config.end_inset), [len(TONGUE_PARTS)], axis=1)
     sure, other_sure = jnp.split(confidence, [len(TONGUE_PARTS)], axis=1)
     # The flag alone misses faint tongues that the points agree on, and passes contours that they do not.
-    log_odds = out.tongue_logit + _AGREEMENT_WEIGHT * (sure.mean(1) - _CHANCE_AGREEMENT)
+    log_odds = out.tongue_logit + _AGREEMENT_WEIGHT * (agreement - _CHANCE_AGREEMENT)
     found = shows_something(canvases) & (log_odds > 0)
-    return Located(tongue, sure, others, other_sure, found, out.mirror_logit)
+    return Located(tongue, sure, others, other_sure, found, agreement, out.mirror_logit)
+
+
+def _votes_within(out: Landmarks, radius: float) -> Float[Array, "frame landmark"]:
+    """The share of each landmark's vote that lies within `radius` of it, with a soft edge."""
+    squared = jnp.square(out.points[..., None] - out.cells.T).sum(2)
+    return jnp.exp(out.log_heat - 0.5 * jnp.square(squared / radius**2)).sum(-1)
 
 
 def inset_ends(points: Float[Array, "frame landmark 2"], share: float) -> Float[Array, "frame landmark 2"]:
@@ -84,7 +94,7 @@ def sight(frames: UInt8[np.ndarray, "frame rows columns"], view: View) -> Sighti
     if evidence.mean() < 0:
         located, view = mirrored, dataclasses.replace(view, tip="left")
     lopsidedness = np.clip(evidence * np.sign(evidence.mean()) / _FULL_EVIDENCE, 0, 1)
-    likeness = (located.confidence.mean(1) * located.found)[is_seen] + lopsidedness / 4
+    likeness = (located.agreement * located.found)[is_seen] + lopsidedness / 4
     sure = located.tongue[located.found[:, None] & (located.confidence > 0.5)]
     reach = view.sector.reach(view.to_frame(sure)) if len(sure) else 1.0
     return Sighting(float(evidence.mean()), float(likeness.max()), reach)

@@ -42,7 +42,13 @@ def _by_tdbn(
     else:
         tongue, confidence = label.reshape(count, -1, 2), jnp.full((count, len(TONGUE_PARTS)), jnp.nan)
     return Located(
-        tongue, confidence, jnp.zeros((count, 0, 2)), jnp.zeros((count, 0)), found, jnp.zeros(count)
+        tongue,
+        confidence,
+        jnp.zeros((count, 0, 2)),
+        jnp.zeros((count, 0)),
+        found,
+        jnp.zeros(count),
+        jnp.zeros(count),
     )
 
 
