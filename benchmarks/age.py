@@ -94,7 +94,7 @@ def with_flax(folded, devices):
 def through_the_loop():
     """From bytes on the host, with the paper's augmentation."""
     schedule = Schedule(1, 0.001, BATCH)
-    stage = Stage("age", training_step(CONFIGS["age_cnn_paper"]), schedule, dense=False)
+    stage = Stage("age", training_step(CONFIGS["age_cnn_paper"]), schedule)
     params = jax.jit(AgeCNN().init)(jax.random.key(0), FRAMES[:1])["params"]
     examples = {"scanlines": SCANLINES, "age": AGES, "geometry": np.ones((len(AGES), 2), np.float32)}
     return lambda: Trainer().fit(stage, params, examples, {"mean": 0.0, "deviation": 1.0})

@@ -19,7 +19,8 @@ from timing import best_seconds, describe_machine, matrix_product_rate, print_ta
 from ultrajax import rbm
 from ultrajax.configs import Schedule
 from ultrajax.training.loop import Stage, Trainer
-from ultrajax.training.steps import CDStep, Optimizer
+from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.steps import CDStep
 
 SHAPES = [(1096, 1096, 100), (646, 3230, 100), (646, 646, 10), (1096, 1096, 1000)]  # visible, hidden, batch
 RATE = 0.01
@@ -28,7 +29,7 @@ EXAMPLES = 200_000 if ON_GPU else 6000
 
 
 def ours(data, hidden, batch):
-    stage = Stage("rbm", CDStep(rbm.Gibbs(), Optimizer("sgd")), Schedule(1, RATE, batch))
+    stage = Stage("rbm", CDStep(rbm.Gibbs(), Optimizer("sgd")), Schedule(1, RATE, batch), many_steps=True)
     Trainer().fit(stage, rbm.init_params(rbm.fast_key(0), data.shape[1], hidden), {"visible": data})
 
 

@@ -9,8 +9,9 @@ import pydicom
 from PIL import Image
 
 from ultrajax.datasets import phantom
-from ultrajax.io import annotations, sheets
 from ultrajax.io.contours import CONTOUR_COLUMNS, Contours
+from ultrajax.io.labels.marks import Mark, write_textgrid
+from ultrajax.io.tables.writing import table_writer, write_records
 
 
 @functools.cache
@@ -66,9 +67,7 @@ def write_ult_files(folder, count, frames=60):
             shutil.copy(file, copy := folder / f"{number % 50}/{number}{file.suffix}")
             with copy.open("ab" if file.suffix == ".param" else "r+b") as opened:
                 opened.write(f"{number}\n".encode())  # No two are alike, so none is spared its work.
-    sheets.write_records(
-        folder / "ages.csv", [{"speaker_id": child, "age": 5 + child / 7} for child in range(50)]
-    )
+    write_records(folder / "ages.csv", [{"speaker_id": child, "age": 5 + child / 7} for child in range(50)])
 
 
 def write_study(folder, count, frames=250):
@@ -85,11 +84,11 @@ def write_study(folder, count, frames=250):
         "mm_per_px": 0.4,
         "tip": "right",
     }
-    marks = [annotations.Mark(index / 5, (index + 1) / 5, label) for index, label in enumerate("patakaraal")]
-    with sheets.table_writer(folder / "contours.csv", CONTOUR_COLUMNS) as append:
+    marks = [Mark(index / 5, (index + 1) / 5, label) for index, label in enumerate("patakaraal")]
+    with table_writer(folder / "contours.csv", CONTOUR_COLUMNS) as append:
         for block in Contours.of(points, recording="NAME", apex=phantom.PROBE.apex, **known).blocks():
             append(block)
-    annotations.write_textgrid(folder / "grid", {"phones": marks}, {}, 3)
+    write_textgrid(folder / "grid", {"phones": marks}, {}, 3)
     header, rows = (folder / "contours.csv").read_text().split("\n", 1)
     with (folder / "contours.csv").open("w") as file:
         print(header, file=file)

@@ -14,8 +14,10 @@ import tqdm
 
 from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
-from ultrajax.io import ages, tables, ult
-from ultrajax.io.source import Source
+from ultrajax.io.inputs.source import Source
+from ultrajax.io.labels import ages
+from ultrajax.io.recording_formats import ult
+from ultrajax.io.tables.reading import column_key
 from ultrajax.scan.finder import ScanFinder
 
 
@@ -67,7 +69,7 @@ class AgedScanlines(FolderBuilder):
     @functools.cached_property
     def _ages_by_recording(self) -> dict[str, float]:
         names = [source.name for source in self.sources]
-        rows = [{tables.column_key(name): cell for name, cell in s.row.carried.items()} for s in self.sources]
+        rows = [{column_key(name): cell for name, cell in s.row.carried.items()} for s in self.sources]
         return dict(zip(names, ages.ages_in(rows, [f"{self.table}, {name}" for name in names]), strict=True))
 
     def _age_at(self, source: Source) -> float:

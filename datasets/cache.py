@@ -14,11 +14,11 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from ultrajax.errors import InputError, describe
-from ultrajax.io.given import Given
 from ultrajax.io.identity import Fingerprints, code_version, digest
-from ultrajax.io.output import writing
-from ultrajax.io.source import Source
-from ultrajax.io.sources import find_sources
+from ultrajax.io.inputs.finding import find_sources
+from ultrajax.io.inputs.source import Source
+from ultrajax.io.output.atomic import writing
+from ultrajax.io.settings.resolver import SettingsResolver
 
 SPLITS = ("train", "validation", "test")
 
@@ -70,7 +70,9 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
 
     @functools.cached_property
     def splits(self) -> dict[str, list[Source]]:
-        found = find_sources(list(self.split_folders.values()), Given(table=self.table), are_splits=True)
+        found = find_sources(
+            list(self.split_folders.values()), SettingsResolver(table=self.table), are_splits=True
+        )
         return {
             split: [s for s in found if s.path.is_relative_to(path)]
             for split, path in self.split_folders.items()

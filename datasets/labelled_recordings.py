@@ -16,11 +16,11 @@ from ultrajax.analysis import labelling
 from ultrajax.configs import Labelling
 from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
-from ultrajax.io.annotations import Mark, read_marks
-from ultrajax.io.companions import grid_beside, sound_beside
+from ultrajax.io.inputs.companions import grid_beside, sound_beside
+from ultrajax.io.inputs.source import Source
+from ultrajax.io.labels.marks import Mark, read_marks
 from ultrajax.io.recording import spread
-from ultrajax.io.source import Source
-from ultrajax.io.ult import parameter_file
+from ultrajax.io.recording_formats.ult import parameter_file
 from ultrajax.scan.canvases import in_context
 from ultrajax.scan.finder import ScanFinder
 

@@ -9,9 +9,10 @@ from jaxtyping import Float, UInt8
 from PIL import Image
 from scipy import ndimage
 
-from ultrajax.io import annotations, sheets
-from ultrajax.io.traces import deeplabcut
-from ultrajax.io.ult import Probe
+from ultrajax.io.contour_formats import deeplabcut
+from ultrajax.io.labels.marks import Mark, write_textgrid
+from ultrajax.io.recording_formats.ult import Probe
+from ultrajax.io.tables.writing import write_records
 
 PROBE = Probe(scanlines=63, samples=412, offset=50, angle=0.038)  # UltraSuite's.
 SAMPLES_PER_MM = 5.15
@@ -119,7 +120,7 @@ def write_traced_frames(folder: Path, speakers: int = 12, frames: int = 20, seed
         labels = deeplabcut.Labels(images, np.stack([utterance.landmarks(time) for time in times]))
         deeplabcut.write_labels(folder / name / "CollectedData_simulated.csv", labels, "simulated")
     scale = PROBE.samples_per_px / SAMPLES_PER_MM
-    sheets.write_records(folder / "scale.csv", [{"recording": name, "mm_per_px": scale} for name in names])
+    write_records(folder / "scale.csv", [{"recording": name, "mm_per_px": scale} for name in names])
 
 
 def write_recordings(folder: Path, speakers: int = 6, utterances: int = 2, seed: int = 0) -> None:
@@ -131,12 +132,10 @@ def write_recordings(folder: Path, speakers: int = 6, utterances: int = 2, seed:
             utterance, stem = Utterance.draw(rng, speaker), folder / f"speaker{index:02}" / f"{number:03}"
             _write_ult(stem, rng, utterance, utterance.times, FRAME_RATE)
             marks = [
-                annotations.Mark(peak - _GESTURE_SECONDS, peak + _GESTURE_SECONDS, label)
+                Mark(peak - _GESTURE_SECONDS, peak + _GESTURE_SECONDS, label)
                 for label, peak in zip(utterance.labels, utterance.peaks.tolist(), strict=True)
             ]
-            annotations.write_textgrid(
-                stem.with_suffix(".TextGrid"), {"phones": marks}, {}, float(utterance.times[-1])
-            )
+            write_textgrid(stem.with_suffix(".TextGrid"), {"phones": marks}, {}, float(utterance.times[-1]))
 
 
 def write_children(

@@ -10,10 +10,10 @@ from scipy import ndimage
 
 from ultrajax.datasets import phantom
 from ultrajax.datasets.screens import Materials, Scanlines
-from ultrajax.io import images
+from ultrajax.io.inputs.finding import find_sources
 from ultrajax.io.recording import spread
+from ultrajax.io.recording_formats import images
 from ultrajax.io.sector import Sector
-from ultrajax.io.sources import find_sources
 from ultrajax.scan import fitting
 
 _FRAMES = 60  # Of each recording.

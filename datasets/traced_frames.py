@@ -13,18 +13,18 @@ from jaxtyping import Float
 
 from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.errors import InputError
+from ultrajax.io.contour_formats import deeplabcut
 from ultrajax.io.contours import TONGUE_PARTS, tip_side
-from ultrajax.io.given import Given
+from ultrajax.io.inputs.finding import walk
+from ultrajax.io.inputs.source import Source
 from ultrajax.io.recording import Recording, spread
-from ultrajax.io.settings import Settings
-from ultrajax.io.source import Source
-from ultrajax.io.sources import walk
-from ultrajax.io.traces import deeplabcut
+from ultrajax.io.settings.resolver import SettingsResolver
+from ultrajax.io.settings.values import Settings
 from ultrajax.scan.covers import Examiner
 from ultrajax.scan.panes import find_panes
 from ultrajax.scan.tongue import sight
 from ultrajax.scan.verdict import Scan
-from ultrajax.training.stored import shipped_tracer
+from ultrajax.training.saved_model import shipped_tracer
 
 _INVERTED = 0.3  # Of `Pane.inverted`.
 
@@ -63,7 +63,7 @@ class TracedFrames(FolderBuilder):
         return [table for folder in self.split_folders.values() for table in folder.glob("scale.csv")]
 
     def examples(self, sources: Sequence[Source]) -> Iterator[dict[str, Any]]:
-        scales = {table.parent: Given(table=table) for table in self._scale_tables()}
+        scales = {table.parent: SettingsResolver(table=table) for table in self._scale_tables()}
         for source in (source for source in sources if source.stills):
             rows = (
                 given.look_up(source.path.relative_to(folder).as_posix())

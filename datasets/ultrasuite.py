@@ -11,11 +11,11 @@ import tensorflow_datasets as tfds
 from ultrajax.datasets.cache import SPLITS
 from ultrajax.datasets.labelled_recordings import LabelledRecordings
 from ultrajax.errors import InputError
-from ultrajax.io import tables
-from ultrajax.io.annotations import Mark, read_marks
-from ultrajax.io.given import Given
-from ultrajax.io.source import Source
-from ultrajax.io.sources import find_sources
+from ultrajax.io.inputs.finding import find_sources
+from ultrajax.io.inputs.source import Source
+from ultrajax.io.labels.marks import Mark, read_marks
+from ultrajax.io.settings.resolver import SettingsResolver
+from ultrajax.io.tables.reading import parse_number, read_keyed
 
 # Only UXTD has official splits; its other children, and the other corpora, are for training.
 _HELD_OUT = {
@@ -51,7 +51,7 @@ class Ultrasuite(LabelledRecordings):
         }
         sources = [
             source
-            for source in find_sources([self.folder], Given(table=self.table))
+            for source in find_sources([self.folder], SettingsResolver(table=self.table))
             if "/core/" in source.name
         ]
         splits = {
@@ -88,9 +88,9 @@ class Ultrasuite(LabelledRecordings):
     def examples(self, sources: Sequence[Source]) -> Iterator[dict[str, Any]]:
         children, sessions = {}, {source.name: source.session for source in sources}
         for table in self._speaker_tables():
-            for where, cells in tables.read_keyed(table, "speaker_id"):
+            for where, cells in read_keyed(table, "speaker_id"):
                 about = {
-                    "age": tables.parse_number(cells.get("age", ""), where),
+                    "age": parse_number(cells.get("age", ""), where),
                     "sex": cells.get("sex", "").lower(),
                 }
                 children[f"{table.parts[-3].removeprefix('core-')}/{cells['speaker_id']}"] = about

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 import ultrajax
 from ultrajax.analysis.curves import resample
 from ultrajax.datasets import phantom
-from ultrajax.io.annotations import read_marks
+from ultrajax.io.labels.marks import read_marks
 from ultrajax.plots.shapes import MeanShape, draw_shapes
 
 MODULES = ("", ".rbm", ".estimators", ".models", ".analysis.curves", ".analysis.shape", ".analysis.motion")

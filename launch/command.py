@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, cast
 
 import platformdirs
-import tqdm
 from absl import flags
 
 from ultrajax.errors import InputError, Terminated, describe
+from ultrajax.jobs.outcome import Outcome
 from ultrajax.launch import cluster
+from ultrajax.messages import tell
 
 # JAX compiles afresh, Matplotlib draws a box for a letter that it lacks, and we refuse huge images ourselves.
 _NOT_FOR_USERS = "Error .* persistent compilation cache|Glyph .* missing from font|Image size .* exceeds"
@@ -54,6 +55,12 @@ class Command:
     def path(self, name: str) -> Path | None:
         value = self.flags[name].value if name in self.flags else None
         return Path(value).expanduser() if value else None
+
+    def report(self, outcome: Outcome) -> int:
+        """Prints a job's summary, and returns the exit status."""
+        if outcome.summary:
+            print(outcome)
+        return 1 if outcome.faults else 0
 
     def main(self, function: Callable[[], int | None]) -> None:
         """Decorates the script's body, which may return an exit status."""
@@ -116,11 +123,6 @@ class Command:
         jax.config.update("jax_compilation_cache_dir", str(self.cache_dir / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         cluster.join(self.flags)
-
-
-def tell(message: str) -> None:
-    """A line on stderr that a progress bar does not garble."""
-    tqdm.tqdm.write(f"ultrajax: {message}", file=sys.stderr)
 
 
 def _report_unraisable(fault: Any) -> None:

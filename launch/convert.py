@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ultrajax.errors import InputError
 from ultrajax.launch import inputs
-from ultrajax.launch.command import Command, tell
+from ultrajax.launch.command import Command
 
 command = Command(__doc__, inputs="Name at least one file or folder.", needs_jax=False)
 command.text("out", "Name a folder for the results.", required=True)
@@ -20,28 +20,28 @@ inputs.add_flags(
 
 @command.main
 def main() -> int:
-    from ultrajax.io.output import OutputFolder
-    from ultrajax.io.results import CONTOURS, renewing
-    from ultrajax.io.traces.files import find_traces
-    from ultrajax.io.traces.reader import Reader
-    from ultrajax.tasks import convert
-    from ultrajax.tasks.batch import Batch
+    from ultrajax.io.contour_formats.files import find_traces
+    from ultrajax.io.contour_formats.reader import Reader
+    from ultrajax.io.output.folder import OutputFolder
+    from ultrajax.io.output.results import CONTOURS, renewing
+    from ultrajax.jobs import convert
+    from ultrajax.jobs.outcome import Outcome
 
     if (target := command.flags.to.lower()) not in ("table", "deeplabcut"):
         raise InputError(f"There is no format '{command.flags.to}'. Give --to=table or --to=deeplabcut.")
-    sources, batch = find_traces(command.inputs, inputs.given(command)), Batch(tell)
+    sources, outcome = find_traces(command.inputs, inputs.given(command)), Outcome()
     if any(source.path.resolve().is_relative_to(Path(command.flags.out).resolve()) for source in sources):
         raise InputError(f"{command.flags.out} holds the input, which could be replaced. Name another --out.")
-    recordings = convert.directed(sources, Reader(in_pixels=target == "deeplabcut"), batch)
+    recordings = convert.directed(sources, Reader(in_pixels=target == "deeplabcut"), outcome)
     with OutputFolder(Path(command.flags.out)).claim(CONTOURS.tables if target == "table" else ()) as out:
         if target == "table":
-            with renewing(out, CONTOURS, "convert", command.inputs, tell):
-                convert.to_table(recordings, out, batch)
+            with renewing(out, CONTOURS, "convert", command.inputs):
+                convert.to_table(recordings, out, outcome)
         else:
-            convert.to_deeplabcut(recordings, out, batch)
-    if batch.done:
-        print(f"Converted {batch.done} recording(s) into {out.path}")
-    return int(bool(batch.faults))
+            convert.to_deeplabcut(recordings, out, outcome)
+    if outcome.done:
+        print(f"Converted {outcome.done} recording(s) into {out.path}")
+    return int(bool(outcome.faults))
 
 
 if __name__ == "__main__":

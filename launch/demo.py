@@ -44,7 +44,7 @@ def _simulate(workdir: Path) -> None:
 @command.main
 def main() -> None:
     from ultrajax.datasets import phantom
-    from ultrajax.io.output import OutputFolder
+    from ultrajax.io.output.folder import OutputFolder
     from ultrajax.training.run import refuse_foreign
 
     if practice := command.path("practice"):

@@ -18,7 +18,7 @@ command.text("out", "A folder for scores.csv and the figures. Without it, scores
 @command.main
 def main() -> None:
     from ultrajax.tasks import experiment
-    from ultrajax.training.stored import load_model
+    from ultrajax.training.saved_model import load_model
 
     model, out = load_model(command.flags.model), command.path("out")
     examples = runs.load_examples(command, runs.as_flagged(command, model.config), Path(command.flags.data))

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from ultrajax.launch import inputs
-from ultrajax.launch.command import Command, tell
+from ultrajax.launch.command import Command
 
 command = Command(__doc__, inputs="Name at least one file or folder.")
 command.text("out", "Name a folder for the table, the TextGrids and the figures.", required=True)
@@ -17,24 +17,24 @@ inputs.add_flags(command, ["tip", "probe_at", "crop", "fps", "time_offset"])
 
 @command.main
 def main() -> int:
-    from ultrajax.io.output import OutputFolder
-    from ultrajax.io.results import GESTURES, renewing
-    from ultrajax.io.sources import find_sources
-    from ultrajax.tasks.batch import Batch
-    from ultrajax.tasks.gestures.study import label_recordings
-    from ultrajax.training.stored import load_model
+    from ultrajax.io.inputs.finding import find_sources
+    from ultrajax.io.output.folder import OutputFolder
+    from ultrajax.io.output.results import GESTURES, renewing
+    from ultrajax.jobs.gestures import label_recordings
+    from ultrajax.jobs.outcome import Outcome
+    from ultrajax.training.saved_model import load_model
 
     sources = find_sources(command.inputs, inputs.given(command))
-    model, batch = load_model(command.flags.model), Batch(tell)
+    model, outcome = load_model(command.flags.model), Outcome()
     with (
         OutputFolder(Path(command.flags.out)).claim(GESTURES.tables) as out,
-        renewing(out, GESTURES, "gestures", command.inputs, tell),
+        renewing(out, GESTURES, "gestures", command.inputs),
     ):
-        label_recordings(model, sources, out, batch)
-    if batch.done:
-        print(f"Labelled {batch.done} of {len(sources)} recording(s): {out.path / 'gestures.csv'}")
+        label_recordings(model, sources, out, outcome)
+    if outcome.done:
+        print(f"Labelled {outcome.done} of {len(sources)} recording(s): {out.path / 'gestures.csv'}")
         print("Each has a NAME.gestures.TextGrid to open in Praat, and a NAME.gestures.png.")
-    return int(bool(batch.faults))
+    return int(bool(outcome.faults))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
 """The flags of commands that read recordings."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ultrajax.launch.command import Command
 
 if TYPE_CHECKING:
-    from ultrajax.io.given import Given
+    from ultrajax.io.settings.resolver import SettingsResolver
 
 _SETTINGS = {
     "tip": "The side that the tongue's tip is on: left or right. Default: found.",
@@ -30,10 +30,16 @@ def add_flags(command: Command, names: Iterable[str] = SETTINGS) -> None:
         command.text(name, _SETTINGS[name])
 
 
-def given(command: Command) -> "Given":
+def keywords(command: Command) -> dict[str, Any]:
+    """The flags that `add_flags` defined, as a job's keywords."""
+    names = ["recordings", *_SETTINGS]
+    return {name: command.flags[name].value or None for name in names if name in command.flags}
+
+
+def given(command: Command) -> "SettingsResolver":
     """The command's flags and its table."""
-    from ultrajax.io.given import Given
-    from ultrajax.io.settings import Settings
+    from ultrajax.io.settings.resolver import SettingsResolver
+    from ultrajax.io.settings.values import Settings
 
     cells = {name: command.flags[name].value or "" for name in _SETTINGS if name in command.flags}
-    return Given(Settings.parse(cells, "--"), command.path("recordings"))
+    return SettingsResolver(Settings.parse(cells, "--"), command.path("recordings"))

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 from ultrajax.errors import InputError
 from ultrajax.launch import inputs
-from ultrajax.launch.command import Command, tell
+from ultrajax.launch.command import Command
 
 if TYPE_CHECKING:
-    from ultrajax.io.output import OutputFolder
-    from ultrajax.io.source import Source
-    from ultrajax.tasks.batch import Batch
-    from ultrajax.tasks.measure.frames import Options
+    from ultrajax.io.inputs.source import Source
+    from ultrajax.io.output.folder import OutputFolder
+    from ultrajax.jobs.measure.frames import Options
+    from ultrajax.jobs.outcome import Outcome
 
 command = Command(__doc__, inputs="Name at least one file or folder.", needs_jax=False)
 command.text("out", "Name a folder for the tables and the figures.", required=True)
@@ -36,7 +36,7 @@ inputs.add_flags(command, [*inputs.SETTINGS, "spline"])
 
 def _options() -> "Options":
     from ultrajax.io.contours import TONGUE_PARTS
-    from ultrajax.tasks.measure.frames import Options
+    from ultrajax.jobs.measure.frames import Options
 
     given, parts = command.flags, {part.lower(): part for part in TONGUE_PARTS}
     names = dict.fromkeys(given.landmarks.lower().replace(",", " ").split())
@@ -47,33 +47,34 @@ def _options() -> "Options":
 
 
 def _trace(
-    recordings: list["Source"], out: "OutputFolder", batch: "Batch", check: Callable[[], None]
+    recordings: list["Source"], out: "OutputFolder", outcome: "Outcome", check: Callable[[], None]
 ) -> list["Source"]:
     """The table that tracing wrote, if any. Its settings are applied, so it is given none."""
     command.set_up_jax()
-    from ultrajax.io.results import CONTOURS, renewing
-    from ultrajax.io.source import Source
-    from ultrajax.tasks.contours import study, tracing
+    from ultrajax.io.inputs.source import Source
+    from ultrajax.io.output.results import CONTOURS, renewing
+    from ultrajax.jobs.trace.job import Options, Study
+    from ultrajax.jobs.trace.recording import RecordingTracer
     from ultrajax.training.devices import split_cpu
-    from ultrajax.training.stored import load_model
+    from ultrajax.training.saved_model import load_model
 
     split_cpu()
-    follow = tracing.Follower(load_model(command.flags.model))
-    with renewing(out, CONTOURS._replace(derived=()), "measure", command.inputs, tell):
-        study.Study(follow, out, study.Options(), batch).run(recordings, check)
-    traced, batch.done = batch.done, 0
+    follow = RecordingTracer(load_model(command.flags.model))
+    with renewing(out, CONTOURS._replace(derived=()), "measure", command.inputs):
+        Study(follow, out, Options(), outcome).run(recordings, check)
+    traced, outcome.done = outcome.done, 0
     return [Source(out.path / "contours.csv", "")] if traced else []
 
 
 @command.main
 def main() -> int:
-    from ultrajax.io.output import OutputFolder
-    from ultrajax.io.results import MEASURES, renewing
-    from ultrajax.tasks.batch import Batch
-    from ultrajax.tasks.measure.inputs import Inputs
-    from ultrajax.tasks.measure.study import Study
+    from ultrajax.io.output.folder import OutputFolder
+    from ultrajax.io.output.results import MEASURES, renewing
+    from ultrajax.jobs.measure.inputs import Inputs
+    from ultrajax.jobs.measure.job import Study
+    from ultrajax.jobs.outcome import Outcome
 
-    options, given, batch = _options(), inputs.given(command), Batch(tell)
+    options, given, outcome = _options(), inputs.given(command), Outcome()
     found = Inputs.find(command.inputs, command.path("textgrids"), given)
     untraced = [recording for recording in found.recordings if not found.is_traced(recording)]
     if command.flags.model and not untraced:
@@ -81,16 +82,16 @@ def main() -> int:
     with OutputFolder(Path(command.flags.out)).claim(MEASURES.tables) as out:
         # What no recording takes may be for a file of contours, and those are read afterwards.
         early_check = (lambda: None) if found.traces else given.check
-        traced = _trace(untraced, out, batch, early_check) if untraced else []
-        study = Study(out, options, batch, found)
-        with renewing(out, MEASURES, "measure", command.inputs, tell):
+        traced = _trace(untraced, out, outcome, early_check) if untraced else []
+        study = Study(out, options, outcome, found)
+        with renewing(out, MEASURES, "measure", command.inputs):
             study.run(found.traces + traced, given.check)
-    if batch.done:
-        print(f"Measured {batch.done} recording(s), with {study.intervals} labelled interval(s).")
+    if outcome.done:
+        print(f"Measured {outcome.done} recording(s), with {study.intervals} labelled interval(s).")
         print(f"Tables: {', '.join(str(out.path / name) for name in MEASURES.tables)}")
     if study.figures:
         print(f"Figures: {out.path / 'shapes'}")
-    return int(bool(batch.faults))
+    return int(bool(outcome.faults))
 
 
 if __name__ == "__main__":

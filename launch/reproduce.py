@@ -31,8 +31,13 @@ _TRACERS = ("tdbn_contours_paper", "tdbn_contours", "tracer")
 def _gestures(data: Path, workdir: Path) -> None:
     import numpy as np
 
-    from ultrajax.io.output import OutputFolder
-    from ultrajax.tasks.gestures import learning, reproduce, traces
+    from ultrajax.io.output.folder import OutputFolder
+    from ultrajax.papers.berry_fasel import traces
+    from ultrajax.papers.berry_fasel.gestures import (
+        Reproduction,
+        published_networks,
+    )
+    from ultrajax.tasks.gestures import learning
     from ultrajax.training.devices import first_devices
     from ultrajax.training.loop import Trainer
 
@@ -49,16 +54,18 @@ def _gestures(data: Path, workdir: Path) -> None:
         Trainer(config.seed, devices=first_devices(command.flags.devices)),
     )
     rows = np.sort(np.random.default_rng(config.seed).permutation(len(examples))[: command.flags.frames])
-    networks = reproduce.published_networks(config, command.flags.width)
+    networks = published_networks(config, command.flags.width)
     with OutputFolder(workdir).claim() as out:
-        for report in reproduce.Reproduction(networks, corpus, rows, curves, name, trainer, out).run():
+        for report in Reproduction(networks, corpus, rows, curves, name, trainer, out).run():
             runs.show(report, workdir)
     print("The published figures are from the authors' own corpus, so they compare with these in kind only.")
 
 
 def _contours(data: Path, workdir: Path) -> None:
-    from ultrajax.io.output import OutputFolder
-    from ultrajax.tasks.contours import reproduce
+    from ultrajax.io.output.folder import OutputFolder
+    from ultrajax.papers.berry_fasel.contours import (
+        compare,
+    )
 
     names = command.flags.config.split(",") if command.flags.config else _TRACERS
     if strays := [name for name in names if name not in _TRACERS]:
@@ -70,31 +77,28 @@ def _contours(data: Path, workdir: Path) -> None:
             print(f"{name}:")
             runs.train(command, config, data, workdir / name)
         print("Together:")
-        runs.show(reproduce.compare({name: workdir / name for name in names}, examples, out), workdir)
+        runs.show(compare({name: workdir / name for name in names}, examples, out), workdir)
 
 
 def _age(data: Path, workdir: Path) -> None:
-    from ultrajax.io.output import OutputFolder
-    from ultrajax.tasks.age import learning, reproduce
+    from ultrajax.io.output.folder import OutputFolder
+    from ultrajax.papers.xu_csapo_feng import CORPORA, VARIED, Reproduction
+    from ultrajax.tasks.age import learning
     from ultrajax.training.devices import first_devices, split_cpu
 
     split_cpu()
     config = runs.chosen_config(command, CONFIGS["age_cnn_paper"])
     if not (isinstance(config, configs.AgeConfig) and config.holdout and config.finetune.epochs):
         raise InputError("This needs an age config, some --epochs and a --holdout. Leave those flags out.")
-    if fixed := [
-        name for name in reproduce.VARIED if any(s.startswith(f"{name}=") for s in command.flags.set)
-    ]:
+    if fixed := [name for name in VARIED if any(s.startswith(f"{name}=") for s in command.flags.set)]:
         raise InputError(f"Each row of the table has its own {fixed[0]}. Leave out --set={fixed[0]}.")
-    present = [
-        name for name in reproduce.CORPORA if (data / f"core-{name}").is_dir() or data.name == f"core-{name}"
-    ]
+    present = [name for name in CORPORA if (data / f"core-{name}").is_dir() or data.name == f"core-{name}"]
     devices = first_devices(command.flags.devices)
     for name in present if present and not config.sampling.corpus else [config.sampling.corpus]:
         own = dataclasses.replace(config, sampling=dataclasses.replace(config.sampling, corpus=name))
         corpus = learning.gather(own, runs.load_examples(command, own, data))
         with OutputFolder(workdir).claim() as out:
-            for report in reproduce.Reproduction(own, corpus, devices, out).run():
+            for report in Reproduction(own, corpus, devices, out).run():
                 runs.show(report, workdir)
     print("The published figures are MSE in years², though the paper's abstract calls them MAE.")
 

@@ -9,8 +9,9 @@ from absl import flags
 from ultrajax import configs
 from ultrajax.errors import InputError
 from ultrajax.launch import cluster
-from ultrajax.launch.command import Command, tell
+from ultrajax.launch.command import Command
 from ultrajax.launch.named_configs import CONFIGS, MOST_CORRECTIONS, adapting
+from ultrajax.messages import tell
 
 if TYPE_CHECKING:
     from ultrajax.datasets.cache import Examples
@@ -70,7 +71,7 @@ def chosen_config(command: Command, default: configs.Config | None = None) -> co
 
 def config_to_train(command: Command, data: Path) -> configs.Config:
     """The config of the flags, which for a trained tracer and a few frames start from those for adapting."""
-    from ultrajax.training.stored import load_model
+    from ultrajax.training.saved_model import load_model
 
     config = chosen_config(command)
     if command.flags.init and isinstance(config, configs.TracerConfig):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ultrajax.errors import InputError
 from ultrajax.launch import inputs
-from ultrajax.launch.command import Command, tell
+from ultrajax.launch.command import Command
 
 command = Command(__doc__, inputs="Name at least one file or folder.")
 command.text("out", "Name a folder for the tables and the overlays.", required=True)
@@ -24,37 +24,39 @@ inputs.add_flags(command)
 @command.main
 def main() -> int:
     from ultrajax.configs import TracerConfig
-    from ultrajax.io.output import OutputFolder
-    from ultrajax.io.results import CONTOURS, renewing
-    from ultrajax.io.sources import find_sources
-    from ultrajax.tasks.batch import Batch
-    from ultrajax.tasks.contours import study, to_label, tracing
+    from ultrajax.io.inputs.finding import find_sources
+    from ultrajax.io.output.folder import OutputFolder
+    from ultrajax.io.output.results import CONTOURS, renewing
+    from ultrajax.jobs.outcome import Outcome
+    from ultrajax.jobs.trace import to_label
+    from ultrajax.jobs.trace.job import Options, Study
+    from ultrajax.jobs.trace.recording import RecordingTracer
     from ultrajax.training.devices import split_cpu
-    from ultrajax.training.stored import load_model
+    from ultrajax.training.saved_model import load_model
 
     split_cpu()
-    given, settings, batch = command.flags, inputs.given(command), Batch(tell)
+    given, settings, outcome = command.flags, inputs.given(command), Outcome()
     sources = find_sources(command.inputs, settings)
     model, picker = load_model(given.model), to_label.Picker(given.to_label)
     follow, options = (
-        tracing.Follower(model),
-        study.Options(given.start, given.end, given.smooth_ms, given.video),
+        RecordingTracer(model),
+        Options(given.start, given.end, given.smooth_ms, given.video),
     )
     if picker.count and not isinstance(model.config, TracerConfig):
         raise InputError(
             "--to_label needs a tracer's confidence. Leave out --model, or name a run of tracer."
         )
     with OutputFolder(Path(given.out)).claim(CONTOURS.tables) as out:
-        job = study.Study(follow, out, options, batch, picker=picker)
-        with renewing(out, CONTOURS, "trace", command.inputs, tell):
+        job = Study(follow, out, options, outcome, picker=picker)
+        with renewing(out, CONTOURS, "trace", command.inputs):
             job.run(sources, settings.check)
-    if batch.done:
-        print(f"Traced {batch.done} of {len(sources)} recording(s); {job.reused} had been traced before.")
+    if outcome.done:
+        print(f"Traced {outcome.done} of {len(sources)} recording(s); {job.reused} had been traced before.")
         print(f"Tables: {', '.join(str(out.path / name) for name in CONTOURS.tables)}")
         print(f"Check the pictures in {out.path / 'overlays'}; recordings.csv lists the worst first.")
     if picker.written:
         print(f"{picker.written} model-labelled frame(s) to correct are in {out.path / to_label.FOLDER}")
-    return int(bool(batch.faults))
+    return int(bool(outcome.faults))
 
 
 if __name__ == "__main__":

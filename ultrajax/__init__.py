@@ -9,8 +9,8 @@ _HOMES = {
     "Contours": "ultrajax.io.contours",
     "InputError": "ultrajax.errors",
     "Recording": "ultrajax.io.recording",
-    "read_recording": "ultrajax.io.sources",
-    "trace": "ultrajax.tasks.contours.tracing",
+    "read_recording": "ultrajax.io.inputs.finding",
+    "trace": "ultrajax.jobs.trace.recording",
 }
 __all__ = list(_HOMES)
 

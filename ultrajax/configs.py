@@ -10,7 +10,7 @@ from ultrajax.errors import InputError
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Size = Annotated[int, msgspec.Meta(ge=1)]
-Side = Annotated[int, msgspec.Meta(ge=1, le=2048)]
+CanvasSide = Annotated[int, msgspec.Meta(ge=1, le=2048)]
 Amount = Annotated[float, msgspec.Meta(ge=0)]
 Share = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 OptimizerName = Literal["sgd", "momentum", "rmsprop", "adam", "adamw", "muon"]
@@ -54,7 +54,7 @@ class Config:
     finetune: Schedule  # The last stage.
     seed: Count = 0
     holdout: Share = 0.2  # The share of speakers held out, where the data has no splits of its own.
-    canvas: tuple[Side, Side]  # The height and width that the scan is fitted to.
+    canvas: tuple[CanvasSide, CanvasSide]  # The height and width that the scan is fitted to.
     augment: Amount = 0.0  # The strength of augmentation.
 
 
@@ -135,7 +135,7 @@ class Sampling:
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AgeConfig(Config):
     dataset: str = "ultrasuite"
-    canvas: tuple[Side, Side] = (63, 412)  # Scanlines and samples.
+    canvas: tuple[CanvasSide, CanvasSide] = (63, 412)  # Scanlines and samples.
     sampling: Sampling = Sampling()
     split: Literal["child", "frame"] = "child"
     orient: bool = False  # As for gestures.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ultrajax.analysis.labelling import find_gestures, label_frames
-from ultrajax.io.annotations import Mark
+from ultrajax.io.labels.marks import Mark
 
 TIMES = 1 + np.arange(30) / 100
 MARKS = [Mark(0.2, 0.98, "early"), Mark(1.015, 1.045, "t"), Mark(1.203, 1.203, "k"), Mark(1.31, 1.31, "late")]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ultrajax.analysis import motion
-from ultrajax.io.ult import read_scanlines
+from ultrajax.io.recording_formats.ult import read_scanlines
 
 TIMES = np.linspace(0, 1, 2001)
 RAISED = (1 - np.cos(2 * np.pi * TIMES)) / 2

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 
-from ultrajax.analysis.sequence import decode, fit_succession
+from ultrajax.analysis.hmm import decode, fit_hmm
 
 
 def test_decoding_equals_a_sum_over_all_paths():
@@ -18,8 +18,8 @@ def test_decoding_equals_a_sum_over_all_paths():
 
 def test_lengths_and_successions_are_counted():
     frames, labels = np.array([0, 10, 11, 12, 13, 14, 15, 30]), np.array([2, 0, 0, 1, 1, 1, 1, 2])
-    found = fit_succession(np.zeros(8), frames, frames / 100, labels, none=2)
+    found = fit_hmm(np.zeros(8), frames, frames / 100, labels, none=2)
     np.testing.assert_allclose(found["seconds"], [0.02, 0.04, 0.03])
     apart = np.r_[frames[:3], frames[3:] + 10]
-    assert np.isclose(fit_succession(np.zeros(8), apart, apart / 100, labels, none=2)["seconds"][2], 0.1)
+    assert np.isclose(fit_hmm(np.zeros(8), apart, apart / 100, labels, none=2)["seconds"][2], 0.1)
     np.testing.assert_allclose(found["followers"], [[0, 1, 0], [0, 0, 1], [1, 0, 0]], atol=0.01)

@@ -7,7 +7,8 @@ from ultrajax import InputError
 from ultrajax.configs import Sampling
 from ultrajax.datasets import phantom
 from ultrajax.datasets.aged_scanlines import AgedScanlines
-from ultrajax.io import ages, ult
+from ultrajax.io.labels import ages
+from ultrajax.io.recording_formats import ult
 
 
 def load(folder, cache_dir, table=None, **sampling):

@@ -2,7 +2,7 @@ from PIL import Image
 
 from ultrajax.configs import Labelling
 from ultrajax.datasets.labelled_recordings import LabelledRecordings
-from ultrajax.io.annotations import Mark, write_textgrid
+from ultrajax.io.labels.marks import Mark, write_textgrid
 
 
 def test_a_folder_of_images_finds_its_textgrid(phantom_frames, tmp_path, cache_dir):

@@ -10,7 +10,7 @@ from tensorflow_datasets.core.utils import gcs_utils
 from ultrajax.datasets import phantom
 from ultrajax.datasets.traced_frames import TracedFrames
 from ultrajax.errors import InputError
-from ultrajax.io.traces import deeplabcut
+from ultrajax.io.contour_formats import deeplabcut
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from ultrajax import InputError
 from ultrajax.configs import Labelling
 from ultrajax.datasets import phantom
 from ultrajax.datasets.ultrasuite import Ultrasuite
-from ultrajax.io.annotations import Mark, write_textgrid
+from ultrajax.io.labels.marks import Mark, write_textgrid
 
 OPTIONS = {"labelling": Labelling(), "canvas": (19, 34), "context_ms": (0.0,)}
 

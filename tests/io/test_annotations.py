@@ -3,7 +3,7 @@ import pytest
 from parselmouth.praat import call
 
 from ultrajax import InputError
-from ultrajax.io.annotations import Mark, read_marks, write_textgrid
+from ultrajax.io.labels.marks import Mark, read_marks, write_textgrid
 
 INTERVALS = [Mark(1e-7, 0.25, "ʃ"), Mark(0.25, 0.5, 'a "b" 2'), Mark(0.75, 1.0, "!")]
 

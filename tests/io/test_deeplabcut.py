@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ultrajax.io.traces import deeplabcut
+from ultrajax.io.contour_formats import deeplabcut
 
 
 @pytest.mark.parametrize(

@@ -13,15 +13,18 @@ import scipy.io
 
 from ultrajax import InputError, read_recording
 from ultrajax.datasets import phantom
-from ultrajax.io import ages, annotations, sheets
+from ultrajax.io.contour_formats import deeplabcut
 from ultrajax.io.contours import CONTOUR_COLUMNS, Contours
-from ultrajax.io.given import Given
-from ultrajax.io.output import OutputFolder
-from ultrajax.io.settings import Settings, read_settings
-from ultrajax.io.traces import deeplabcut
-from ultrajax.tasks.batch import Batch
-from ultrajax.tasks.measure import frames, study
-from ultrajax.tasks.measure.inputs import Inputs
+from ultrajax.io.labels import ages
+from ultrajax.io.labels.marks import Mark, read_marks, write_textgrid
+from ultrajax.io.output.folder import OutputFolder
+from ultrajax.io.settings.resolver import SettingsResolver
+from ultrajax.io.settings.values import Settings, read_settings
+from ultrajax.io.tables.writing import table_writer
+from ultrajax.jobs.measure import frames
+from ultrajax.jobs.measure.inputs import Inputs
+from ultrajax.jobs.measure.job import Study
+from ultrajax.jobs.outcome import Outcome
 
 ROUNDS = int(os.environ.get("ULTRAJAX_FUZZ", 40))
 SCRAPS = [
@@ -60,7 +63,7 @@ def folder(tmp_path_factory):
     curve = np.c_[x, (x - 20) ** 2 / 20]
     points = curve[::4] + np.sin(np.arange(6))[:, None, None]
     contours = Contours.of(points, recording="a", times=np.arange(6) / 20, tip="right", mm_per_px=0.5)
-    with sheets.table_writer(folder / "contours.csv", CONTOUR_COLUMNS) as append:
+    with table_writer(folder / "contours.csv", CONTOUR_COLUMNS) as append:
         append(next(contours.blocks()))
     deeplabcut.write_contours(folder / "dlc.csv", contours)
     np.savetxt(folder / "a.con", np.hstack(points), "%g", "\t")
@@ -75,8 +78,8 @@ def folder(tmp_path_factory):
     (folder / "polar.tsv").write_text(
         header + "A\t0.1\t4\t50\t60\t60\t50\t1\t0.3\t-0.3\t-1\t99\t99\t99\t99\n" * 2
     )
-    marks = [annotations.Mark(0, 0.1, "a"), annotations.Mark(0.1, 0.2, "b")]
-    annotations.write_textgrid(folder / "a.TextGrid", {"phones": marks}, {}, 1)
+    marks = [Mark(0, 0.1, "a"), Mark(0.1, 0.2, "b")]
+    write_textgrid(folder / "a.TextGrid", {"phones": marks}, {}, 1)
     (folder / "a.lab").write_text("0 100 a\n100 200 b\n")
     (folder / "ages.csv").write_text("speaker_id,age\nA,7.5\nB,8\n")
     (folder / "settings.csv").write_text("recording,tip,crop,apex,fps\na,left,1 2 30 40,3 4,60\nb,,,,\n")
@@ -86,12 +89,12 @@ def folder(tmp_path_factory):
 
 def measure(path, grid):
     options = frames.Options(0.5, True, ("tongueTip1",), 30, 2, "")
-    inputs = Inputs.find([path], None, Given(Settings(tip="right", fps=20, time_offset=0)))
+    inputs = Inputs.find([path], None, SettingsResolver(Settings(tip="right", fps=20, time_offset=0)))
     inputs = dataclasses.replace(inputs, grids=types.SimpleNamespace(find=lambda _: grid))
-    job = study.Study(OutputFolder(path.parent / "out"), options, Batch(str), inputs)
+    job = Study(OutputFolder(path.parent / "out"), options, Outcome(), inputs)
     job.run(inputs.traces, lambda: None)
-    if job.batch.faults:
-        raise InputError(job.batch.faults[0])
+    if job.outcome.faults:
+        raise InputError(job.outcome.faults[0])
 
 
 READERS = {
@@ -100,7 +103,7 @@ READERS = {
         lambda path: measure(path, path.with_name("a.TextGrid")),
     ),
     "a.TextGrid": lambda path: measure(path.with_name("contours.csv"), path),
-    "a.lab": annotations.read_marks,
+    "a.lab": read_marks,
     "ages.csv": lambda path: ages.read_ages([path], "AB"),
     "settings.csv": read_settings,
     "001A.param": lambda path: list(read_recording(path.with_suffix(".ult"))),
@@ -110,7 +113,7 @@ READERS = {
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", READERS)
 def test_damage_gives_no_traceback(folder, name, monkeypatch):
-    monkeypatch.setattr(study.Study, "_draw", lambda _: None)
+    monkeypatch.setattr(Study, "_draw", lambda _: None)
     [path], rng = folder.rglob(name), random.Random(0)
     original = path.read_bytes()
     READERS[name](path)

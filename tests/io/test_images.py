@@ -3,7 +3,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from ultrajax import read_recording
-from ultrajax.io.sources import find_sources
+from ultrajax.io.inputs.finding import find_sources
 
 FRAMES = np.random.default_rng(0).integers(0, 256, (5, 16, 24), np.uint8)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ultrajax import InputError
-from ultrajax.io import sheets
-from ultrajax.io.output import OutputFolder
+from ultrajax.io.output.folder import OutputFolder
+from ultrajax.io.tables.writing import write_records
 
 
 def write(folder, text):
@@ -41,6 +41,6 @@ def test_two_commands_cannot_share_a_folder(tmp_path):
 
 def test_text_stays_text(tmp_path):
     labels = ["=1+1", "@", "@U", "@:", "@SUM(A1)", "-", "-3", 'ʃ,"a"']
-    sheets.write_records(tmp_path / "t.csv", [{"label": label, "x": np.nan} for label in labels])
+    write_records(tmp_path / "t.csv", [{"label": label, "x": np.nan} for label in labels])
     rows = list(csv.reader((tmp_path / "t.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert rows[1:] == [[label, ""] for label in ["'=1+1", "@", "@U", "@:", "'@SUM(A1)", "-", "-3", 'ʃ,"a"']]

@@ -4,9 +4,9 @@ import pytest
 from PIL import Image
 
 from ultrajax import InputError, read_recording
-from ultrajax.io.given import Given
-from ultrajax.io.settings import Settings
-from ultrajax.io.sources import find_sources
+from ultrajax.io.inputs.finding import find_sources
+from ultrajax.io.settings.resolver import SettingsResolver
+from ultrajax.io.settings.values import Settings
 
 
 def touch(root, *names):
@@ -55,7 +55,9 @@ def test_colliding_names_keep_enough_folders(tmp_path):
 def test_a_table_as_people_save_it(table, tmp_path):
     touch(tmp_path, "a.avi")
     (tmp_path / "table.csv").write_text(table, encoding="utf-8")
-    [source] = find_sources([tmp_path], Given(Settings(tip="right", fps=60), tmp_path / "table.csv"))
+    [source] = find_sources(
+        [tmp_path], SettingsResolver(Settings(tip="right", fps=60), tmp_path / "table.csv")
+    )
     assert source.settings == Settings(
         tip="left", crop=(1, 2, 30, 40), mm_per_px=0.5, fps=60, carried={"Group": "x"}
     )
@@ -75,7 +77,7 @@ def test_an_unclear_table_is_refused(table, message, tmp_path):
     touch(tmp_path, "a.avi")
     (tmp_path / "table.csv").write_text(table)
     with pytest.raises(InputError, match=message):
-        find_sources([tmp_path], Given(table=tmp_path / "table.csv"))
+        find_sources([tmp_path], SettingsResolver(table=tmp_path / "table.csv"))
 
 
 def test_stills_in_natural_order_with_a_gap_and_a_damaged_one(tmp_path):
@@ -98,7 +100,7 @@ def test_a_table_from_excel(encoding, tmp_path):
         pandas.DataFrame(rows).to_excel(table, header=False, index=False)
     else:
         table.write_text("".join(";".join(map(str, row)) + "\r\n" for row in rows), encoding)
-    [source] = find_sources([tmp_path], Given(table=table))
+    [source] = find_sources([tmp_path], SettingsResolver(table=table))
     assert source.settings == Settings(speaker="Zoë", mm_per_px=0.5, time_offset=0.25)
 
 
@@ -106,7 +108,7 @@ def test_a_number_that_fits_two_recordings_is_refused(tmp_path):
     touch(tmp_path, "01.avi", "001.avi")
     (tmp_path / "table.csv").write_text("recording,tip\n1,left")
     with pytest.raises(InputError, match="fits both"):
-        find_sources([tmp_path], Given(table=tmp_path / "table.csv"))
+        find_sources([tmp_path], SettingsResolver(table=tmp_path / "table.csv"))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ultrajax import InputError, read_recording
-from ultrajax.io.ult import read_scanlines
+from ultrajax.io.recording_formats.ult import read_scanlines
 
 PARAMETERS = (
     "NumVectors=63\nPixPerVector=256\nZeroOffset=32\nBitsPerPixel=8\nAngle=0.038\nKind=0\n"

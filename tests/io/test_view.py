@@ -5,8 +5,8 @@ import pytest
 
 from ultrajax.datasets import phantom
 from ultrajax.io.sector import EDGES, Sector
-from ultrajax.io.view import View, Window
 from ultrajax.scan.verdict import Scan
+from ultrajax.scan.view import View, Window
 
 WIDE = Sector(180, 300, 0, 300, 0, 400)  # It covers every box here.
 

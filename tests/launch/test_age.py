@@ -9,7 +9,8 @@ import pytest
 
 from ultrajax.datasets import phantom
 from ultrajax.launch.named_configs import CONFIGS
-from ultrajax.tasks.age import learning, reproduce
+from ultrajax.papers.xu_csapo_feng import Reproduction
+from ultrajax.tasks.age import learning
 
 SMALL = ["--set=canvas=16,52"]
 
@@ -69,7 +70,9 @@ def test_a_model_of_another_task_is_refused(run, refusal, children, tmp_path):
 
 def test_reproduce_resumes_run_by_run(run_command, children, tmp_path, monkeypatch):
     shutil.copytree(children / "core-simulated", tmp_path / "data/core-uxtd")
-    monkeypatch.setattr(reproduce, "_AUGMENTATIONS", {"noise 0.1": (0, 0.1), "rotation 5": (5, 0.0)})
+    monkeypatch.setattr(
+        "ultrajax.papers.xu_csapo_feng._AUGMENTATIONS", {"noise 0.1": (0, 0.1), "rotation 5": (5, 0.0)}
+    )
     arguments = ["age", *SMALL, "--epochs=2", f"--data={tmp_path / 'data'}", f"--workdir={tmp_path / 'run'}"]
     assert run_command("reproduce", *arguments) == 0
     by_frame, by_child = (
@@ -79,11 +82,11 @@ def test_reproduce_resumes_run_by_run(run_command, children, tmp_path, monkeypat
     assert "of the frames" in by_frame["mean age"]["split"]
     assert np.isfinite(float(by_child["noise 0.1"]["mse"]))
     assert read_table(tmp_path / "run/uxtd_summary.csv", "method")["here"]["children"] == "40"
-    monkeypatch.setattr(reproduce.Reproduction, "_train", None)
+    monkeypatch.setattr(Reproduction, "_train", None)
     assert run_command("reproduce", *arguments) == 0
 
 
 def test_the_row_none_has_no_augmentation():
-    job = reproduce.Reproduction(CONFIGS["age_cnn"], None, (), None)
+    job = Reproduction(CONFIGS["age_cnn"], None, (), None)
     loss = learning.training_step(job._variant("child", "none")).loss
     assert (loss.rotation, loss.probe_rotation, loss.noise) == (0, 0, 0)

@@ -11,8 +11,8 @@ import jax
 import numpy as np
 import pytest
 
-from ultrajax.training.journal import read_metrics
-from ultrajax.training.stored import load_model
+from ultrajax.training.checkpoints import read_metrics
+from ultrajax.training.saved_model import load_model
 
 # Batches of 7 divide among neither two devices nor four. SGD does not magnify rounding as Adam does.
 STAGES = ["finetune", *(f"pretraining.{name}" for name in ("first", "trbm", "fit_hidden"))]

@@ -12,8 +12,8 @@ import pytest
 
 from ultrajax import trace
 from ultrajax.datasets import phantom
-from ultrajax.io.output import OutputFolder
-from ultrajax.io.traces import deeplabcut
+from ultrajax.io.contour_formats import deeplabcut
+from ultrajax.io.output.folder import OutputFolder
 
 resource = pytest.importorskip("resource")
 

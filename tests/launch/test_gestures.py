@@ -8,7 +8,7 @@ import parselmouth
 import pytest
 
 from ultrajax.datasets import phantom
-from ultrajax.io.annotations import read_marks, write_textgrid
+from ultrajax.io.labels.marks import read_marks, write_textgrid
 
 CONFIG = "--config=tdbn_gestures"
 

@@ -10,7 +10,7 @@ import pandas
 import pytest
 
 from ultrajax.datasets import phantom
-from ultrajax.io.annotations import Mark, write_textgrid
+from ultrajax.io.labels.marks import Mark, write_textgrid
 
 NAMING = ["recording", "speaker", "session", "token"]
 SESSIONS = ("raw0", "video", "left"), ("raw1", "forth", "back")  # The videos of each share an apex.

@@ -6,10 +6,10 @@ import pandas
 import pytest
 import scipy.io
 
-from ultrajax.io import sheets
-from ultrajax.io.annotations import Mark, write_textgrid
+from ultrajax.io.contour_formats import own_rows
 from ultrajax.io.contours import CONTOUR_COLUMNS, TONGUE_PARTS, Contours
-from ultrajax.io.traces import own_rows
+from ultrajax.io.labels.marks import Mark, write_textgrid
+from ultrajax.io.tables.writing import table_writer
 
 ANGLES = np.linspace(-0.9, 0.8, 11)
 RADII = 60 + 5 * np.sin(4 * ANGLES)
@@ -23,7 +23,7 @@ def read(path):
 
 def write_table(path, *recordings):
     path.parent.mkdir(exist_ok=True)
-    with sheets.table_writer(path, CONTOUR_COLUMNS) as append:
+    with table_writer(path, CONTOUR_COLUMNS) as append:
         for contours in recordings:
             for block in contours.blocks():
                 append(block)

@@ -10,7 +10,7 @@ import pytest
 from scipy.io import wavfile
 
 import ultrajax
-from ultrajax.io.annotations import Mark, write_textgrid
+from ultrajax.io.labels.marks import Mark, write_textgrid
 
 
 @pytest.fixture

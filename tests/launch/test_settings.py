@@ -8,7 +8,7 @@ import pytest
 import scipy.io
 
 from ultrajax.datasets import phantom
-from ultrajax.io.annotations import Mark, write_textgrid
+from ultrajax.io.labels.marks import Mark, write_textgrid
 
 TABLES = ("measures.csv", "points.csv", "timing.csv", "pixel_difference.csv")
 

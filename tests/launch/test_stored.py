@@ -9,12 +9,12 @@ import pytest
 
 from ultrajax.io.identity import fingerprint
 from ultrajax.launch.named_configs import CONFIGS
-from ultrajax.tasks.age.estimate import estimator
-from ultrajax.tasks.contours.locate import locator
-from ultrajax.tasks.gestures.classify import Labeller
+from ultrajax.tasks.age.predict import estimator
+from ultrajax.tasks.contours.predict import locator
+from ultrajax.tasks.gestures.predict import Labeller
 from ultrajax.training.migrations import as_begun
 from ultrajax.training.run import Run
-from ultrajax.training.stored import load_model
+from ultrajax.training.saved_model import load_model
 
 STORED = Path(__file__).parents[1] / "stored"
 

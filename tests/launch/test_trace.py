@@ -14,7 +14,7 @@ from scipy.io import wavfile
 import ultrajax
 from ultrajax.analysis.curves import mean_sum_of_distances
 from ultrajax.datasets import phantom
-from ultrajax.io.traces import deeplabcut
+from ultrajax.io.contour_formats import deeplabcut
 
 NAME = "Zebedee Quux"
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from ultrajax.datasets import phantom
-from ultrajax.training.stored import load_model
+from ultrajax.training.saved_model import load_model
 
 STAGES = ("first", "upper", "trbm", "fit_hidden")
 SMALL = [

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from sklearn.datasets import load_sample_image
 
 import ultrajax
-from ultrajax.io.traces import deeplabcut
+from ultrajax.io.contour_formats import deeplabcut
 
 NAME = "QUIMBY WOZNIAK"  # A placeholder.
 ROUNDS = int(os.environ.get("ULTRAJAX_PLANTED", 6))

@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 from sklearn.datasets import load_sample_image
 
 import ultrajax
-from ultrajax.io.annotations import Mark, write_textgrid
-from ultrajax.io.sources import find_sources
+from ultrajax.io.inputs.finding import find_sources
+from ultrajax.io.labels.marks import Mark, write_textgrid
 from ultrajax.scan.canvases import Canvases
 from ultrajax.scan.finder import ScanFinder
 

@@ -10,13 +10,16 @@ from ultrajax import rbm
 from ultrajax.configs import Schedule
 from ultrajax.errors import DivergenceError, InputError
 from ultrajax.training import batches, loop
+from ultrajax.training.checkpoints import read_metrics
 from ultrajax.training.devices import first_devices
-from ultrajax.training.journal import read_metrics
 from ultrajax.training.loop import Stage, Trainer
-from ultrajax.training.steps import CDStep, GradientStep, Optimizer
+from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.steps import CDStep, GradientStep
 
 DATA = {"visible": (np.random.default_rng(0).random((53, 12)) < 0.4).astype(np.float32)}
-STAGE = Stage("rbm", CDStep(rbm.Gibbs(), Optimizer("momentum")), Schedule(8, 0.05, batch_size=7))
+STAGE = Stage(
+    "rbm", CDStep(rbm.Gibbs(), Optimizer("momentum")), Schedule(8, 0.05, batch_size=7), many_steps=True
+)
 
 
 def fit(stage=STAGE, devices=None, **options):
@@ -39,7 +42,7 @@ def test_chunks_do_not_change_the_result(monkeypatch):
     whole = fit()
     monkeypatch.setattr(batches, "_CHUNK_BYTES", 1100)
     np.testing.assert_allclose(fit(), whole, atol=1e-6)
-    np.testing.assert_allclose(fit(dataclasses.replace(STAGE, dense=False)), whole, atol=1e-5)
+    np.testing.assert_allclose(fit(dataclasses.replace(STAGE, many_steps=False)), whole, atol=1e-5)
 
 
 def test_a_short_batch_is_weighted_exactly():

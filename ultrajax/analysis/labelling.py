@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import ndimage
 
-from ultrajax.io.annotations import Mark
 from ultrajax.io.frame_times import nearest_frames
+from ultrajax.io.labels.marks import Mark
 from ultrajax.io.recording import frame_period
 
 NONE = "none"

@@ -18,7 +18,8 @@ from ultrajax.models import DBN, Classifier
 from ultrajax.rbm.energy import hidden_logits
 from ultrajax.training import translation
 from ultrajax.training.loop import Stage
-from ultrajax.training.steps import Batch, GradientStep, Optimizer
+from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.steps import Batch, GradientStep
 
 
 class TranslationalDBNClassifier(ClassifierMixin, BaseEstimator):
@@ -79,7 +80,9 @@ class TranslationalDBNClassifier(ClassifierMixin, BaseEstimator):
         stack = translation.pretrain(trainer, config, _features, (X.shape[1], len(self.classes_)), examples)
         kernel = np.zeros((widths[-1], len(self.classes_)), np.float32)
         params = {"encoder": DBN.params_from(stack.layers), "head": {"kernel": kernel, "bias": kernel[0]}}
-        stage = Stage("finetune", GradientStep(_loss, Optimizer("adam")), late, "learning_rate")
+        stage = Stage(
+            "finetune", GradientStep(_loss, Optimizer("adam")), late, "learning_rate", many_steps=True
+        )
         params = trainer.fit(stage, params, examples)
         self.layers_ = [params["encoder"][f"rbm_{index}"] for index in range(len(widths))]
         self.coef_, self.intercept_ = params["head"]["kernel"].T, params["head"]["bias"]

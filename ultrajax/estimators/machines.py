@@ -19,7 +19,8 @@ from ultrajax.configs import Schedule
 from ultrajax.estimators.shared import CONSTRAINTS, SIZE, Rows, seed_from, trainer_for
 from ultrajax.rbm.energy import hidden_logits
 from ultrajax.training.loop import Stage
-from ultrajax.training.steps import CDStep, Optimizer, PCDStep, Step
+from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.steps import CDStep, PCDStep, Step
 
 _ROWS_AT_ONCE = 1024
 
@@ -98,7 +99,9 @@ class _RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         raise NotImplementedError
 
     def _run(self, step: Step, start: Any, X: Any, schedule: Schedule, loss_limit: float = np.inf) -> Any:
-        stage = Stage(type(self).__name__, step, schedule, "learning_rate", loss_limit=loss_limit)
+        stage = Stage(
+            type(self).__name__, step, schedule, "learning_rate", many_steps=True, loss_limit=loss_limit
+        )
         examples: Any = {"visible": Rows(X)}
         start = jax.tree.map(lambda array: array.astype(np.float32), start)
         return trainer_for(self.random_state_, self.verbose).fit(stage, start, examples)

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from ultrajax.errors import InputError
-from ultrajax.io.video.container import open_media
+from ultrajax.io.recording_formats.video.container import open_media
 
 RATE = 44_100
 

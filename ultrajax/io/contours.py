@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from ultrajax.io.sector import TO_UPRIGHT, Edge
-from ultrajax.io.settings import Settings, Side
+from ultrajax.io.settings.values import Settings, Side
 
 if TYPE_CHECKING:
     import pandas

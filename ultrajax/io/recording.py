@@ -11,7 +11,7 @@ from jaxtyping import Float, Int, UInt8
 
 from ultrajax.errors import InputError
 from ultrajax.io.sector import Box, Sector
-from ultrajax.io.settings import Settings, Side
+from ultrajax.io.settings.values import Settings, Side
 
 Frame = UInt8[np.ndarray, "height width"]
 

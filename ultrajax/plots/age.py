@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from ultrajax.io.recording import Frame
-from ultrajax.plots.learning import panels
+from ultrajax.plots.training import panels
 
 
 def heat_over(frame: Frame, heat: Frame) -> Image.Image:
@@ -32,7 +32,7 @@ def feature_maps(frame: Frame, maps: UInt8[np.ndarray, "layer channel height wid
     return figure
 
 
-def estimates(sessions: Sequence[Mapping[str, Any]], mean_age: float) -> Figure:
+def age_estimates(sessions: Sequence[Mapping[str, Any]], mean_age: float) -> Figure:
     figure, [ax] = panels(1, 1, (6, 4.6), "Each child and session: mean and deviation over frames")
     true, estimated, spread = (
         [row[name] for row in sessions] for name in ("true_age", "age_years", "age_sd")
@@ -45,7 +45,7 @@ def estimates(sessions: Sequence[Mapping[str, Any]], mean_age: float) -> Figure:
     return figure
 
 
-def losses(runs: Mapping[str, Sequence[Float[np.ndarray, " epoch"]]]) -> Figure:
+def age_losses(runs: Mapping[str, Sequence[Float[np.ndarray, " epoch"]]]) -> Figure:
     """Xu, Csapó & Feng's Figs. 2 and 3, for each run."""
     figure, axes = panels(
         len(runs), 3, (3.6, 2.4), "MSE in years², in training (blue) and validation (orange)"

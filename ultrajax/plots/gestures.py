@@ -7,7 +7,7 @@ from jaxtyping import Float, Int
 from matplotlib.figure import Figure
 
 from ultrajax.io.recording import spread
-from ultrajax.plots.learning import literal, panels
+from ultrajax.plots.training import literal, panels
 
 
 def activations(

@@ -12,11 +12,11 @@ import numpy as np
 from jaxtyping import Int
 from PIL import Image, ImageDraw, ImageFont
 
-from ultrajax.io import movie
 from ultrajax.io.contours import Contours
+from ultrajax.io.output import movie
 from ultrajax.io.recording import spread
 from ultrajax.io.sector import Sector
-from ultrajax.io.view import Canvas, Window
+from ultrajax.scan.view import Canvas, Window
 
 _TILE = 208, 320  # Height and width, with room for a caption below the picture.
 _COLUMNS = 4

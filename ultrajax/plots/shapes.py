@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ultrajax.analysis.curves import Curve
-from ultrajax.plots.learning import literal, panels
+from ultrajax.plots.training import literal, panels
 
 _LABELS_PER_PANEL = 8
 

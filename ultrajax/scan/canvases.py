@@ -13,9 +13,9 @@ from PIL import Image
 
 from ultrajax.io.frame_times import nearest_frames
 from ultrajax.io.recording import Frame, Recording
-from ultrajax.io.view import Canvas
 from ultrajax.scan.covers import Cells, Cover, Examiner
 from ultrajax.scan.verdict import Scan
+from ultrajax.scan.view import Canvas
 
 # The screener costs as much as tracing three frames, so it sees one a block unless something changes.
 _BLOCK, _BLOCK_BYTES = 128, 32 << 20

@@ -9,10 +9,10 @@ from jaxtyping import Bool, Float
 from scipy import ndimage
 
 from ultrajax.io.recording import Frame
-from ultrajax.io.view import Canvas, Points
 from ultrajax.models.screener import CELL
 from ultrajax.scan.regions import CENTRES, close_up, examine
 from ultrajax.scan.verdict import Scan
+from ultrajax.scan.view import Canvas, Points
 
 Cells = Bool[np.ndarray, "rows columns"]  # Of a scan's close-up.
 

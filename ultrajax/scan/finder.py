@@ -13,11 +13,11 @@ import numpy as np
 
 from ultrajax.errors import InputError
 from ultrajax.io.identity import digest, glimpse, stamp
-from ultrajax.io.output import OutputFolder
+from ultrajax.io.inputs.source import Source
+from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.recording import Recording
 from ultrajax.io.sector import Sector
-from ultrajax.io.settings import Settings
-from ultrajax.io.source import Source
+from ultrajax.io.settings.values import Settings
 from ultrajax.scan.survey import Survey, survey
 from ultrajax.scan.verdict import Scan, Verdict, judge
 

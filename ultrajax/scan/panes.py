@@ -9,10 +9,10 @@ from jaxtyping import UInt8
 from scipy import ndimage
 
 from ultrajax.io.sector import Box, Sector
-from ultrajax.io.view import Canvas, Window
 from ultrajax.models.screener import SHAPE, Regions
 from ultrajax.scan import fitting
 from ultrajax.scan.regions import CENTRES, close_up, examine
+from ultrajax.scan.view import Canvas, Window
 
 _FEWEST_CELLS = 8  # Of a pane's core.
 _MOST_PANES = 4

@@ -10,10 +10,10 @@ import numpy as np
 from jaxtyping import Int
 
 from ultrajax.io.recording import Recording, spread
-from ultrajax.io.view import Canvas
 from ultrajax.models.screener import CELL
 from ultrajax.scan.covers import Cells, Cover, Examiner
 from ultrajax.scan.verdict import Scan
+from ultrajax.scan.view import Canvas
 
 _FEWEST_WITNESSES = 6  # Frames that are searched for writing that stays.
 _AT_ONCE = 16

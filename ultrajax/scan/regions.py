@@ -10,10 +10,10 @@ from flax import traverse_util
 from jaxtyping import Array, Float, UInt8
 
 from ultrajax.io.sector import Box, Sector
-from ultrajax.io.view import Canvas, Window
 from ultrajax.models.screener import CELL, SHAPE, Regions, Screener
+from ultrajax.scan.view import Canvas, Window
 from ultrajax.training.predict import Predictor
-from ultrajax.training.stored import PRETRAINED
+from ultrajax.training.saved_model import PRETRAINED
 
 WEIGHTS = PRETRAINED / "screener.npz"
 # The centre of each cell, as x and y on the canvas.

@@ -6,10 +6,10 @@ import numpy as np
 
 from ultrajax.io.recording import Recording, spread
 from ultrajax.io.sector import Box, Sector
-from ultrajax.io.view import View
 from ultrajax.scan.panes import Frames, Pane, find_panes
 from ultrajax.scan.tongue import CERTAIN, LIKELY, Sighting, sight
-from ultrajax.training.stored import shipped_tracer
+from ultrajax.scan.view import View
+from ultrajax.training.saved_model import shipped_tracer
 
 _FRAMES = 8
 _FRAMES_AGAIN = 48  # If those show no tongue: a capture may dwell on forms and menus, or on a swallow.

@@ -10,10 +10,10 @@ from jaxtyping import Array, Bool, Float, UInt8
 
 from ultrajax.configs import TracerConfig
 from ultrajax.io.contours import TONGUE_PARTS
-from ultrajax.io.view import View
 from ultrajax.models.tracer import Landmarks, Tracer
+from ultrajax.scan.view import View
 from ultrajax.training.predict import Predictor
-from ultrajax.training.stored import shipped_tracer
+from ultrajax.training.saved_model import shipped_tracer
 
 # Of `Sighting.likeness`. Real tongues gave 0.65 to 1.1, and two hearts 0.5 and 0.7.
 POSSIBLE, LIKELY, CERTAIN = 0.6, 0.72, 0.85

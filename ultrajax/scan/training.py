@@ -11,17 +11,18 @@ from flax import traverse_util
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from ultrajax.configs import Schedule
-from ultrajax.io.output import replacing
+from ultrajax.io.output.atomic import replacing
 from ultrajax.models.screener import SHAPE, Regions, Screener
 from ultrajax.training.batches import Arrays
 from ultrajax.training.loop import Stage, Trainer
-from ultrajax.training.steps import Batch, GradientStep, Optimizer
+from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.steps import Batch, GradientStep
 
 
 def train_screener(trainer: Trainer, screens: Arrays, epochs: int, path: Path) -> None:
     """Learns from `screens`, which have a `picture` and its `truth`, and writes the weights to `path`."""
     schedule = Schedule(epochs, 0.003, batch_size=16, optimizer="muon", weight_decay=0.02, anneal=True)
-    stage = Stage("screener", GradientStep(_loss, Optimizer.of(schedule)), schedule, dense=False)
+    stage = Stage("screener", GradientStep(_loss, Optimizer.of(schedule)), schedule)
     start = jax.jit(Screener().init)(trainer.key("screener"), jnp.zeros((1, *SHAPE), np.uint8))
     params = traverse_util.flatten_dict(trainer.fit(stage, start["params"], screens), sep="/")
     with replacing(path) as partial:

@@ -9,10 +9,10 @@ import numpy as np
 from ultrajax.io.contours import Status
 from ultrajax.io.recording import Recording
 from ultrajax.io.sector import Box, Edge, Sector
-from ultrajax.io.settings import Side
-from ultrajax.io.view import View
+from ultrajax.io.settings.values import Side
 from ultrajax.scan.survey import Candidate, Survey
 from ultrajax.scan.tongue import LIKELY, POSSIBLE
+from ultrajax.scan.view import View
 
 _DECISIVE = 20.0  # Evidence for the tip's side that overrules a format.
 _DOUBTFUL = 4.0

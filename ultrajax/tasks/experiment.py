@@ -8,19 +8,19 @@ from typing import Any
 from ultrajax import configs
 from ultrajax.errors import InputError
 from ultrajax.io.identity import digest
-from ultrajax.io.output import OutputFolder
-from ultrajax.plots import learning as plots
+from ultrajax.io.output.folder import OutputFolder
+from ultrajax.plots import training as plots
 from ultrajax.tasks.age import learning as age
 from ultrajax.tasks.contours import learning as contours
 from ultrajax.tasks.gestures import learning as gestures
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.splits import Corpus, Examples, inherited_from
+from ultrajax.training.checkpoints import read_metrics
 from ultrajax.training.devices import first_devices, is_first_host, wait_for_all_hosts
-from ultrajax.training.journal import read_metrics
 from ultrajax.training.loop import Trainer
 from ultrajax.training.migrations import fingerprints_of_0_2
 from ultrajax.training.run import Run
-from ultrajax.training.stored import Model, load_model
+from ultrajax.training.saved_model import Model, load_model
 
 # What weights depend on. Other settings may differ from those of the --init model.
 _ARCHITECTURE = (
@@ -97,6 +97,6 @@ def _evaluate(model: Model, corpus: Corpus, out: OutputFolder, workdir: Path) ->
     report.save(out)
     if metrics := read_metrics(workdir):
         with out.write("losses.png") as path:
-            plots.losses(metrics).savefig(path)
+            plots.loss_curves(metrics).savefig(path)
         return dataclasses.replace(report, figures=[*report.figures, "losses.png"])
     return report

@@ -4,8 +4,8 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 
-from ultrajax.io import sheets
-from ultrajax.io.output import OutputFolder
+from ultrajax.io.output.folder import OutputFolder
+from ultrajax.io.tables.writing import write_records
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Report:
             rows = [
                 {"method": method, **scores, "split": self.split} for method, scores in self.scores.items()
             ]
-            sheets.write_records(path, rows)
+            write_records(path, rows)
 
     def __str__(self) -> str:
         measures = list(next(iter(self.scores.values())))

@@ -13,9 +13,9 @@ from jaxtyping import Bool, Int
 
 from ultrajax.errors import InputError
 from ultrajax.io.identity import digest
-from ultrajax.io.source import Source
+from ultrajax.io.inputs.source import Source
 from ultrajax.training.batches import Arrays, collect
-from ultrajax.training.stored import Model
+from ultrajax.training.saved_model import Model
 
 
 class Examples(Protocol):

@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from ultrajax.configs import Schedule
-from ultrajax.io.output import writing
+from ultrajax.io.output.atomic import writing
 
 Arrays = Mapping[str, np.ndarray]  # Each has one row per example.
 

@@ -23,8 +23,8 @@ from ultrajax.configs import Schedule
 from ultrajax.errors import DivergenceError, Terminated
 from ultrajax.rbm import fast_key
 from ultrajax.training.batches import Arrays, Chunk, Feed
+from ultrajax.training.checkpoints import Journal, Progress
 from ultrajax.training.devices import AXIS, Devices, first_devices, is_first_host, own_part, replicate
-from ultrajax.training.journal import Journal, Progress
 from ultrajax.training.signature import sign
 from ultrajax.training.steps import Batch, Step
 
@@ -35,7 +35,7 @@ class Stage:
     step: Step
     schedule: Schedule
     rate_setting: str = "finetune.rate"  # What to lower if it diverges.
-    dense: bool = True  # Runs many steps per call. Never for convolutions: XLA's CPU loops slow them 50-fold.
+    many_steps: bool = False  # Never for convolutions: XLA's CPU loops slow them 50-fold.
     loss_limit: float = math.inf
     validate: Callable[[PyTree], float] | None = None  # From parameters to a loss, after each epoch.
     patience: int = (
@@ -75,7 +75,7 @@ class Trainer:
         if not stage.schedule.epochs:
             return params
         rows = np.arange(len(next(iter(examples.values())))) if rows is None else rows
-        layout = len(self.devices), stage.dense, own_part(self.devices)
+        layout = len(self.devices), stage.many_steps, own_part(self.devices)
         feed = Feed(examples, rows, stage.schedule, self._seed(stage.name), *layout)
         with Journal(self.workdir, stage.name) if self.workdir else contextlib.nullcontext() as journal:
             trees = {"state": _start(stage.step, params)} | ({"best": params} if stage.patience else {})
@@ -100,7 +100,7 @@ class Trainer:
         signals: Sequence[int],
     ) -> None:
         """Moves `trees` and `progress` on to the stage's end."""
-        run_chunk, key = _compile(stage.step, stage.dense, self.devices), self.key(f"{stage.name} steps")
+        run_chunk, key = _compile(stage.step, stage.many_steps, self.devices), self.key(f"{stage.name} steps")
         trees["state"], frozen, key = replicate((trees["state"], frozen, key), self.devices)
         chunks, saved_at = feed.chunks(progress.step), time.monotonic()
         chunk: Any = next(chunks)

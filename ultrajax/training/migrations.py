@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ultrajax import configs
 from ultrajax.io.identity import digest
-from ultrajax.training.stored import read_versioned
+from ultrajax.training.saved_model import read_versioned
 
 
 def fingerprints_of_0_2(data: Path, fingerprints: Mapping[str, str]) -> dict[str, str]:

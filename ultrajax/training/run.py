@@ -9,10 +9,11 @@ from pathlib import Path
 import ultrajax
 from ultrajax import configs
 from ultrajax.errors import InputError
-from ultrajax.io.output import OutputFolder, replacing
-from ultrajax.training.journal import has_started
+from ultrajax.io.output.atomic import replacing
+from ultrajax.io.output.folder import OutputFolder
+from ultrajax.training.checkpoints import has_started
 from ultrajax.training.migrations import fingerprints_of_0_2
-from ultrajax.training.stored import FORMAT_VERSION, read_versioned
+from ultrajax.training.saved_model import FORMAT_VERSION, read_versioned
 
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "tensorflow-datasets")
 

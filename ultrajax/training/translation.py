@@ -13,7 +13,8 @@ from ultrajax import rbm
 from ultrajax.configs import Pretraining
 from ultrajax.training.batches import Arrays
 from ultrajax.training.loop import Stage, Trainer
-from ultrajax.training.steps import Batch, CDStep, GradientStep, Optimizer
+from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.steps import Batch, CDStep, GradientStep
 
 # From a batch and a task's fixed arrays to z-scored images and labels. It must be hashable.
 Features = Callable[[Batch, PyTree], tuple[Float[Array, "batch pixel"], Float[Array, "batch label"]]]
@@ -49,7 +50,9 @@ def pretrain(
         schedule = getattr(config, field)
         gibbs = rbm.Gibbs(config.cd_steps, gaussian=field != "upper", sample=config.sample)
         step = CDStep(gibbs, Optimizer.of(schedule), source)
-        stage = Stage(name, step, schedule, f"pretraining.{field}.rate", loss_limit=_ERROR_LIMIT)
+        stage = Stage(
+            name, step, schedule, f"pretraining.{field}.rate", many_steps=True, loss_limit=_ERROR_LIMIT
+        )
         return trainer.fit(stage, fresh(name, visible, hidden), examples, (fixed, layers), rows)
 
     for index, below in enumerate([joint_size if config.joint else pixels, *widths[:-1]]):
@@ -60,7 +63,7 @@ def pretrain(
 
     first = train_rbm("trbm", "trbm", pixels, widths[0], inputs.for_translation)
     step = GradientStep(inputs.hidden_fit_loss, Optimizer.of(config.fit_hidden))
-    stage = Stage("fit_hidden", step, config.fit_hidden, "pretraining.fit_hidden.rate")
+    stage = Stage("fit_hidden", step, config.fit_hidden, "pretraining.fit_hidden.rate", many_steps=True)
     first = trainer.fit(stage, first, examples, (fixed, layers[:1]), rows)
     return Stack([first, *layers[1:]], _label_decoder(layers[0], pixels, labels))
 

@@ -11,21 +11,22 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from ultrajax.configs import AgeConfig
 from ultrajax.errors import InputError
-from ultrajax.io import sheets
-from ultrajax.io.output import OutputFolder
-from ultrajax.io.ult import Probe
+from ultrajax.io.output.folder import OutputFolder
+from ultrajax.io.recording_formats.ult import Probe
+from ultrajax.io.tables.writing import write_records
 from ultrajax.models import AgeCNN
 from ultrajax.plots import age as plots
 from ultrajax.tasks import pixels
-from ultrajax.tasks.age.estimate import estimator, feature_maps, on_scanlines
+from ultrajax.tasks.age.predict import estimator, feature_maps, on_scanlines
 from ultrajax.tasks.age.scores import scores
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.splits import Corpus, Examples
 from ultrajax.training import augment
 from ultrajax.training.devices import Devices
 from ultrajax.training.loop import Stage, Trainer
-from ultrajax.training.steps import Batch, GradientStep, Optimizer
-from ultrajax.training.stored import Model
+from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.saved_model import Model
+from ultrajax.training.steps import Batch, GradientStep
 
 _STOPPING_SHARE = 0.2  # Of the training children.
 
@@ -80,7 +81,7 @@ def finetune(
             np.mean((predict(model_with(params), corpus, watched, trainer.devices) - ages[watched]) ** 2)
         )
 
-    stage = Stage("finetune", training_step(config), config.finetune, dense=False)
+    stage = Stage("finetune", training_step(config), config.finetune)
     if len(watched):
         stage = dataclasses.replace(stage, validate=validate, patience=config.patience)
     params = trainer.fit(stage, arrays["params"], corpus.arrays, arrays["age"], fitted)
@@ -139,9 +140,9 @@ def evaluate(model: Model, corpus: Corpus, out: OutputFolder | None) -> Report:
         return Report(split, table)
     sessions = _by_session(corpus, rows, estimates)
     with out.write("children.csv") as path:
-        sheets.write_records(path, sessions)
+        write_records(path, sessions)
     with out.write("ages.png") as path:
-        plots.estimates(sessions, mean_age).savefig(path)
+        plots.age_estimates(sessions, mean_age).savefig(path)
     with out.write("feature_maps.png") as path:
         plots.feature_maps(**look_inside(model, corpus, rows[len(rows) // 2])).savefig(path)
     return Report(split, table, ["ages.png", "feature_maps.png"])

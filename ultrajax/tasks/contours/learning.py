@@ -11,19 +11,19 @@ from ultrajax.analysis.curves import mean_sum_of_distances
 from ultrajax.configs import Config, ContourConfig, TracerConfig
 from ultrajax.errors import InputError
 from ultrajax.io.contours import TONGUE_PARTS
-from ultrajax.io.output import OutputFolder
+from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.recording import spread
-from ultrajax.plots import learning as plots
+from ultrajax.plots import training as plots
 from ultrajax.scan.canvases import Canvases
 from ultrajax.scan.covers import Cover
 from ultrajax.scan.verdict import Scan
 from ultrajax.tasks import pixels
 from ultrajax.tasks.contours import baselines, tdbn, tracer
-from ultrajax.tasks.contours.locate import has_tight_view, locator
+from ultrajax.tasks.contours.predict import has_tight_view, locator
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.splits import Corpus, Examples
 from ultrajax.training.loop import Trainer
-from ultrajax.training.stored import Model
+from ultrajax.training.saved_model import Model
 
 
 def canvases_of(example: dict[str, Any], shape: tuple[int, int], tight: bool = False) -> Canvases:
@@ -132,7 +132,7 @@ def evaluate(model: Model, corpus: Corpus, out: OutputFolder | None) -> Report:
     shown = np.argsort(errors["model"])[spread(len(rows), 12)]
     traced = np.where(located.found[shown, None, None], located.tongue[shown], np.nan)
     with out.write("overlays.png") as path:
-        plots.overlays(
+        plots.contour_errors(
             corpus.arrays["picture"][rows[shown]], truths[shown], traced, np.take(errors["model"], shown)
         ).savefig(path)
     with out.write("filters.png") as path:

@@ -13,10 +13,11 @@ from ultrajax.io.recording import spread
 from ultrajax.models import Autoencoder
 from ultrajax.tasks import dense, pixels
 from ultrajax.tasks.contours import drawn
-from ultrajax.tasks.contours.locate import run_autoencoder
+from ultrajax.tasks.contours.predict import run_autoencoder
 from ultrajax.training.batches import Arrays, collect
 from ultrajax.training.loop import Stage, Trainer
-from ultrajax.training.steps import Batch, GradientStep, Optimizer
+from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.steps import Batch, GradientStep
 
 first_filters = dense.first_filters
 
@@ -35,7 +36,9 @@ def finetune(
 ) -> dict[str, Any]:
     step = GradientStep(_Loss(dense.Features.of(config)), Optimizer.of(config.finetune))
     examples, scalings = _examples(data, rows, arrays), {name: arrays[name] for name in ("image", "label")}
-    params = trainer.fit(Stage("finetune", step, config.finetune), arrays["params"], examples, scalings, rows)
+    params = trainer.fit(
+        Stage("finetune", step, config.finetune, many_steps=True), arrays["params"], examples, scalings, rows
+    )
     return arrays | {"params": params}
 
 

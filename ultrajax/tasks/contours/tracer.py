@@ -16,7 +16,8 @@ from ultrajax.scan.tongue import inset_ends
 from ultrajax.training import augment
 from ultrajax.training.batches import Arrays
 from ultrajax.training.loop import Stage, Trainer
-from ultrajax.training.steps import Batch, GradientStep, Optimizer
+from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.steps import Batch, GradientStep
 
 # A contour's ends decide its length, and the three landmarks off the tongue matter least.
 _LANDMARK_WEIGHTS = np.float32([1.5, *[1] * 9, 1.5, 0.3, 0.3, 0.3])
@@ -36,7 +37,7 @@ def finetune(
 ) -> dict[str, Any]:
     step = GradientStep(_Loss(config.widths, config.augment), Optimizer.of(config.finetune))
     examples = {name: data[name] for name in ("canvas", "points")}
-    stage = Stage("finetune", step, config.finetune, dense=False)
+    stage = Stage("finetune", step, config.finetune)
     if config.retain:
         outward = config.end_inset / (config.end_inset - 1)
         examples["points"] = np.asarray(inset_ends(jnp.asarray(data["points"]), outward))

@@ -10,22 +10,23 @@ import optax
 from jaxtyping import Array, Float, Int
 
 from ultrajax import rbm
+from ultrajax.analysis.hmm import fit_hmm
 from ultrajax.analysis.labelling import NONE
-from ultrajax.analysis.sequence import fit_succession
 from ultrajax.configs import GestureConfig
 from ultrajax.errors import InputError
-from ultrajax.io.output import OutputFolder
+from ultrajax.io.output.folder import OutputFolder
 from ultrajax.models import DBN, Classifier
 from ultrajax.plots import gestures as plots
-from ultrajax.plots.learning import filters
+from ultrajax.plots.training import filters
 from ultrajax.tasks import dense
 from ultrajax.tasks.gestures import baselines
-from ultrajax.tasks.gestures.classify import Labeller
+from ultrajax.tasks.gestures.predict import Labeller
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.splits import Corpus, Examples
 from ultrajax.training.loop import Stage, Trainer
-from ultrajax.training.steps import Batch, GradientStep, Optimizer
-from ultrajax.training.stored import Model
+from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.saved_model import Model
+from ultrajax.training.steps import Batch, GradientStep
 
 
 def gather(config: GestureConfig, examples: Examples) -> Corpus:
@@ -74,15 +75,19 @@ def finetune(
     classes, params = classes_of(config, corpus, rows), arrays["params"]
     examples, scalings = _examples(corpus, classes), {name: arrays[name] for name in ("image", "label")}
     loss = _Loss(dense.Features.of(config), config.label_smoothing)
-    stage = Stage("head", GradientStep(loss, Optimizer.of(config.head)), config.head, "head.rate")
+    stage = Stage(
+        "head", GradientStep(loss, Optimizer.of(config.head)), config.head, "head.rate", many_steps=True
+    )
     params = params | trainer.fit(stage, {"head": params["head"]}, examples, (scalings, params), rows)
-    stage = Stage("finetune", GradientStep(loss, Optimizer.of(config.finetune)), config.finetune)
+    stage = Stage(
+        "finetune", GradientStep(loss, Optimizer.of(config.finetune)), config.finetune, many_steps=True
+    )
     params = trainer.fit(stage, params, examples, (scalings, {}), rows)
     arrays = scalings | {"params": params}
     if config.sequence:
         order = corpus.recordings[rows], corpus.arrays["frame"][rows], corpus.arrays["time"][rows]
         none = classes.index(NONE) if NONE in classes else None
-        arrays["succession"] = fit_succession(*order, class_numbers(corpus, classes)[rows], none)
+        arrays["succession"] = fit_hmm(*order, class_numbers(corpus, classes)[rows], none)
     return Model(config, arrays, {"input": "fan", "classes": classes, **corpus.provenance(rows)})
 
 

@@ -1,0 +1,1 @@
+"""Finds the recordings among what users name, and says whose they are."""

@@ -1,0 +1,37 @@
+"""Writes a file whole or not at all."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ultrajax.errors import InputError
+from ultrajax.io.identity import digest
+
+
+@contextlib.contextmanager
+def writing(path: Path, *also: type[Exception]) -> Iterator[None]:
+    """Names `path` in a failed write, as a full disk does not. Some libraries report one as `also`."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), error.filename or str(path)) from error
+    except also as error:
+        if isinstance(error, InputError):
+            raise
+        raise OSError(
+            None, f"Writing failed ({str(error).strip().splitlines()[0][:100]})", str(path)
+        ) from error
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a hidden path to write, which takes the place of `path` once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{digest(path.name)}{path.suffix}")
+    try:
+        with writing(path):
+            yield partial
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)

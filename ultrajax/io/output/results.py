@@ -1,0 +1,100 @@
+"""What each job leaves in its folder. When it runs again nothing stale stays, and no other job's is lost."""
+
+import contextlib
+import itertools
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ultrajax.errors import InputError
+from ultrajax.io.output.atomic import replacing
+from ultrajax.io.output.folder import OutputFolder
+from ultrajax.io.output.trails import trail_of
+from ultrajax.messages import tell
+
+
+class Results(NamedTuple):
+    """The names of a job's files."""
+
+    tables: tuple[str, ...]
+    others: str  # A pattern for the files that go with the tables.
+    derived: tuple[str, ...] = ()  # Patterns for what other jobs make of the tables.
+    keeps_others: bool = True  # False for pictures of frames, since an earlier one may show too much.
+
+
+MEASURES = Results(("measures.csv", "points.csv", "timing.csv", "pixel_difference.csv"), "shapes/*.png")
+CONTOURS = Results(
+    tables=("contours.csv", "landmarks.csv", "recordings.csv"),
+    others="overlays/**/*",
+    derived=(*MEASURES.tables, MEASURES.others),
+    keeps_others=False,
+)
+GESTURES = Results(("gestures.csv",), "**/*.gestures.*")
+AGES = Results(("ages.csv",), "heat_maps/**/*.png")
+
+_EARLIER = "earlier"
+
+
+@contextlib.contextmanager
+def renewing(out: OutputFolder, results: Results, command: str, inputs: Sequence[Path]) -> Iterator[None]:
+    """A block in which `command` writes its `results` for `inputs`.
+
+    The same command on the same inputs, or on more, replaces its results. Those of another command or
+    of other inputs move to `earlier/N`, and so does what was derived from tables that have now changed.
+
+    Raises:
+        InputError: If the results there are of both another command and other inputs.
+    """
+    trails = tuple(trail_of(path.resolve()) for path in inputs)
+    record = out.private / "jobs" / f"{results.tables[0]}.json"
+    last = json.loads(record.read_text()) if record.is_file() else {"command": command, "inputs": [""]}
+    is_same_command = last["command"] == command
+    covers_inputs = all(trail.startswith(trails) for trail in last["inputs"])
+    before = _contents(out, results.tables)
+    if before and not is_same_command and not covers_inputs:
+        raise InputError(
+            f"{out.path / next(iter(before))} is what {last['command']} made of other inputs, "
+            f"and {command} would replace it. Name another --out."
+        )
+    is_rerun = is_same_command and covers_inputs
+    folders = (f"{_EARLIER}/{number}" for number in itertools.count(1))
+    earlier = next(folder for folder in folders if not (out.path / folder).exists())
+    copies = [] if is_rerun else [_copy(out, name, earlier) for name in before]
+    try:
+        yield
+    finally:
+        has_changed = _contents(out, results.tables) != before
+        if not has_changed:
+            for copy in copies:
+                out.remove(copy)
+    if results.tables[0] not in out.current:
+        return
+    with replacing(record) as path:
+        path.write_text(json.dumps({"command": command, "inputs": trails}))
+    for name in _stale(out, [results.others]):
+        if results.keeps_others and not is_rerun:
+            _copy(out, name, earlier)
+        out.remove(name)
+    for name in _stale(out, results.derived if has_changed else ()):
+        _copy(out, name, earlier)
+        out.remove(name)
+    if (out.path / earlier).exists():
+        tell(f"Earlier results that do not belong with these are now in {out.path / earlier}.")
+
+
+def _contents(out: OutputFolder, names: Sequence[str]) -> dict[str, str]:
+    return {name: out.fingerprints(out.path / name) for name in names if (out.path / name).is_file()}
+
+
+def _stale(out: OutputFolder, patterns: Sequence[str]) -> list[str]:
+    return [
+        name for pattern in patterns for name in out.stale(pattern) if not name.startswith(f"{_EARLIER}/")
+    ]
+
+
+def _copy(out: OutputFolder, name: str, folder: str) -> str:
+    with out.write(f"{folder}/{name}") as copy:
+        shutil.copyfile(out.path / name, copy)
+    return f"{folder}/{name}"

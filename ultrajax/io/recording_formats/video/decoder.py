@@ -1,0 +1,102 @@
+"""Decodes the frames that are asked for. They are numbered by packet, so a damaged one keeps its place."""
+
+import collections
+import heapq
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from jaxtyping import Bool, Int
+
+from ultrajax.io.recording_formats.video.container import open_media, video_packets
+from ultrajax.io.recording_formats.video.packets import Packets
+
+REORDER = 16  # The most frames by which H.264 may store a picture out of turn.
+
+
+class Decoder:
+    """Pictures by their numbers in the order of showing."""
+
+    def __init__(self, path: Path, packets: Packets) -> None:
+        self._path = path
+        self._frame_of_packet = packets.frame_numbers()
+        self._key_packets = np.union1d([0], np.flatnonzero(packets.is_key))
+        self._sets_palette = packets.sets_palette
+
+    def pictures(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[av.VideoFrame | None]:
+        """For each of these rising numbers its picture, or None if that cannot be decoded."""
+        with open_media(self._path) as container:
+            decoded = _renumber(self._decode(container, self._needed(wanted)))
+            number, picture = -1, None
+            for frame in wanted:
+                while number < frame:
+                    number, picture = next(decoded, (len(self._frame_of_packet), None))
+                is_whole = picture is not None and number == frame and not picture.is_corrupt
+                yield picture if is_whole else None
+
+    def cheap_run(self, count: int) -> Int[np.ndarray, " frame"]:
+        """The numbers of up to `count` frames in a row, near the middle and soon after a key frame."""
+        frames = self._frame_of_packet.max() + 1
+        key = self._key_packets[
+            np.searchsorted(self._key_packets, len(self._frame_of_packet) // 2, "right") - 1
+        ]
+        start = max(min(self._frame_of_packet[key] + REORDER, frames - count), 0)
+        return np.arange(start, min(start + count, frames))
+
+    def _needed(self, wanted: np.ndarray) -> Bool[np.ndarray, " packet"]:
+        """Which packets to decode: for each wanted frame, from a key frame before it until safely past it."""
+        packets = np.flatnonzero(np.isin(self._frame_of_packet, wanted))
+        earliest = np.maximum(packets - REORDER, 0)
+        starts = self._key_packets[np.searchsorted(self._key_packets, earliest, "right") - 1]
+        count = len(self._frame_of_packet)
+        size = count + REORDER + 1
+        open_runs = np.cumsum(
+            np.bincount(starts, minlength=size) - np.bincount(packets + REORDER, minlength=size)
+        )
+        needed = (open_runs[:count] > 0) | self._sets_palette
+        return needed[: packets.max(initial=0) + REORDER]
+
+    def _decode(self, container: av.container.InputContainer, needed: np.ndarray) -> Iterator[av.VideoFrame]:
+        """Pictures in the order of showing, each stamped with its packet's frame number."""
+        codec = container.streams.video[0].codec_context
+        numbered = zip(needed, self._frame_of_packet.tolist(), video_packets(container), strict=False)
+        for is_needed, run in itertools.groupby(numbered, key=lambda item: item[0]):
+            if not is_needed:
+                continue
+            for _, frame, packet in run:
+                packet.pts = frame
+                yield from _try_decoding(codec, packet)
+            yield from _try_decoding(codec, None)
+            codec.flush_buffers()
+
+
+def first_pictures(path: Path) -> Iterator[av.VideoFrame]:
+    """Pictures from the start for as long as they are asked for, each stamped with its packet's place."""
+    with open_media(path) as container:
+        codec = container.streams.video[0].codec_context
+        for place, packet in enumerate(video_packets(container)):
+            packet.pts = place
+            yield from _try_decoding(codec, packet)
+        yield from _try_decoding(codec, None)
+
+
+def _try_decoding(codec: av.VideoCodecContext, packet: av.Packet | None) -> list[av.VideoFrame]:
+    try:
+        return codec.decode(packet)
+    except av.FFmpegError:
+        return []  # Its number never comes out, so the reader reports that frame as damaged.
+
+
+def _renumber(pictures: Iterable[av.VideoFrame]) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Hands the stamps out in rising order: in AVI they follow storage, while pictures come as shown."""
+    waiting: collections.deque[av.VideoFrame] = collections.deque()
+    stamps: list[int] = []
+    for picture in pictures:
+        if picture.pts is not None and picture.pts >= 0:
+            waiting.append(picture)
+            heapq.heappush(stamps, picture.pts)
+        if len(waiting) > REORDER:
+            yield heapq.heappop(stamps), waiting.popleft()
+    yield from zip(sorted(stamps), waiting, strict=True)

@@ -1,0 +1,1 @@
+"""What users tell us of their recordings, and how that meets what the files state."""

@@ -1,0 +1,147 @@
+"""The one place where a file's own values, the `--recordings` table and the flags meet.
+
+A row is for its recording, and comes before the file. A flag is for all recordings, so it only fills in
+what a file leaves open. A setting that can be applied to nothing is refused.
+"""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ultrajax.errors import InputError
+from ultrajax.io.inputs.names import loose, plain
+from ultrajax.io.settings.values import NAMES, Settings, read_settings
+
+_ROW_REMEDY = "to overrule it, give the recording a row in --recordings"
+
+
+class FileValue(NamedTuple):
+    """Why a flag is not for a file."""
+
+    reason: str
+    value: Any = None  # What the file states. None if the setting means nothing to it.
+    remedy: str = _ROW_REMEDY
+    is_final: bool = False  # Whether a row cannot change it either.
+    tolerance: float = 1e-5
+
+    def agrees_with(self, value: Any) -> bool:
+        """Whether the file states this value, so that there is nothing to overrule."""
+        if self.value is None or isinstance(value, str):
+            return self.value == value
+        return bool(np.allclose(value, self.value, rtol=0, atol=self.tolerance))
+
+
+def own_rate(rate: float, seconds: float) -> FileValue:
+    """For frames that have times. A rate agrees with them if it would move none by a millisecond."""
+    return FileValue(f"it has its own times, at {rate:.5g} frames/s", rate, tolerance=1e-3 * rate / seconds)
+
+
+class Resolved(NamedTuple):
+    """What to apply to one recording, and what to tell the user of the flags that are not applied."""
+
+    settings: Settings
+    notes: tuple[str, ...]
+
+
+class SettingsResolver:
+    """A command's flags and table. It remembers what was used, so that `check` can refuse the rest."""
+
+    def __init__(self, flags: Settings | None = None, table: Path | None = None) -> None:
+        self.flags = flags or Settings()
+        self._table = table
+        self._rows = read_settings(table) if table else {}
+        self._by_plain = {plain(name): name for name in self._rows}
+        self._by_loose = {loose(name): name for name in self._rows}
+        self._owners: dict[str, str] = {}  # Of the rows that were used.
+        self._unlisted: list[str] = []
+        self._used_flags: set[str] = set()
+        self._refusals: dict[str, str] = {}
+
+    @classmethod
+    def from_keywords(cls, table: str | os.PathLike[str] | None, settings: Mapping[str, Any]) -> Self:
+        """From a job's `recordings=` and its other keywords, which stand for the command's flags.
+
+        Raises:
+            TypeError: If a keyword is no setting.
+            InputError: If a value or the table is at fault.
+        """
+        if unknown := settings.keys() - set(NAMES):
+            raise TypeError(f"There is no setting '{unknown.pop()}'. Choose from: {', '.join(NAMES)}.")
+        cells = {name: str(value) for name, value in settings.items() if value is not None}
+        return cls(Settings.parse(cells, "--"), Path(table).expanduser() if table else None)
+
+    def look_up(self, name: str, suffix: str = "") -> Settings | None:
+        """A recording's row, which may name it in any case, with its file's suffix, or as 1 for 001.
+
+        Raises:
+            InputError: If that row also fits another recording.
+        """
+        exact = self._by_plain.get(plain(name + suffix), self._by_plain.get(plain(name)))
+        if (key := self._by_loose.get(loose(name)) if exact is None else exact) is None:
+            return None
+        if plain(owner := self._owners.setdefault(key, name)) != plain(name):
+            raise InputError(
+                f"{self._table} lists '{key}', which fits both '{owner}' and '{name}'. "
+                "Give each a row, and keep the column as text."
+            )
+        return self._rows[key]
+
+    def row_of(self, name: str, suffix: str = "", within: Settings | None = None) -> Settings:
+        """Like `look_up`, for a recording that should have a row. `within` is that of the file it is in."""
+        row = self.look_up(name, suffix)
+        if row is None and within is None:
+            self._unlisted.append(name)
+        return (row or Settings()).over(within or Settings())
+
+    def resolve(self, where: str, row: Settings, own: Mapping[str, FileValue]) -> Resolved:
+        """What applies to one recording.
+
+        Args:
+            where: Names the recording in a message.
+            row: Its row of the table.
+            own: What its file states or has no use for, by the setting's name.
+
+        Raises:
+            InputError: If the row asks for what cannot be done.
+        """
+        chosen, notes = {}, []
+        for name, value in self.flags.values().items():
+            if name not in own:
+                chosen[name] = value
+            if name not in own or own[name].agrees_with(value) or name in row.values():
+                self._used_flags.add(name)
+                continue
+            why = f"{own[name].reason}; {own[name].remedy}"
+            self._refusals.setdefault(name, f"{where}: {why}")
+            if own[name].value is not None:
+                notes.append(f"--{name} is not applied, since {why}")
+        for name, value in row.values().items():
+            if name not in own or not own[name].is_final:
+                chosen[name] = value
+            elif not own[name].agrees_with(value):
+                raise InputError(
+                    f"{where} cannot be given {name}, since {own[name].reason}; {own[name].remedy}."
+                )
+        return Resolved(Settings(**chosen, carried=row.carried), tuple(notes))
+
+    def check_rows(self) -> None:
+        """A table may list more than is read now, but a stray row beside an unlisted recording is a slip."""
+        if (strays := [name for name in self._rows if name not in self._owners]) and self._unlisted:
+            raise InputError(
+                f"{self._table} lists '{strays[0]}', which was not found, and not '{self._unlisted[0]}', "
+                "which was. Correct the name, or add a row."
+            )
+
+    def check(self) -> None:
+        """For when every input has been resolved.
+
+        Raises:
+            InputError: If a row is stray, or a flag was applied to no input.
+        """
+        self.check_rows()
+        for name, refusal in self._refusals.items():
+            if name not in self._used_flags:
+                raise InputError(f"--{name} applies to none of the inputs. {refusal}.")

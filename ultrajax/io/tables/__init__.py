@@ -1,0 +1,1 @@
+"""Tables as people and spreadsheets save and open them."""

@@ -1,0 +1,78 @@
+"""How a job over many inputs went. A bad input does not stop the others."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from ultrajax.errors import InputError, describe
+from ultrajax.messages import a_few, tell
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclasses.dataclass
+class Outcome:
+    """What a job did. Printing it gives what the command prints.
+
+    Attributes:
+        done: How many recordings were finished.
+        faults: A line for each input that failed. Each was also told on stderr as it came.
+        summary: Lines that say what was written, and where.
+    """
+
+    done: int = 0
+    faults: list[str] = dataclasses.field(default_factory=list)
+    summary: list[str] = dataclasses.field(default_factory=list)
+    _notes: dict[str, list[str]] = dataclasses.field(default_factory=dict, init=False, repr=False)
+
+    def __str__(self) -> str:
+        return "\n".join(self.summary)
+
+    @contextlib.contextmanager
+    def surviving(self) -> Iterator[None]:
+        """Opens a block that a bad input ends early, as one more of `faults`."""
+        try:
+            yield
+        except (InputError, OSError) as error:
+            self._fail(error)
+
+    def note(self, recording: str, *notes: str) -> None:
+        """Keeps what the user should know of a recording, so that a note that many share is told once."""
+        for note in notes:
+            self._notes.setdefault(note, []).append(recording)
+
+    def report(self, recording: str, status: str, notes: Sequence[str]) -> None:
+        """Like `note`, but a recording whose status is not "ok" gets a line of its own at once."""
+        if status == "ok":
+            self.note(recording, *notes)
+        else:
+            tell(f"{recording} has the status '{status}': {'; '.join(notes)}.")
+
+    def tell_notes(self) -> None:
+        """Tells the notes that have been kept, and forgets them."""
+        for note, names in self._notes.items():
+            tell(f"{a_few(names)}: {note}.")
+        self._notes.clear()
+
+    def results(self, job, items, title):  # type: ignore[no-untyped-def]  # noqa
+        for item in items:
+            with self.surviving():
+                yield job(item)
+
+    def chained(
+        self, read: Callable[[Item], Iterator[Result | InputError]], items: Sequence[Item]
+    ) -> Iterator[tuple[Item, Result]]:
+        """Yields each item with each of its results. A caller's fault, as in writing, is not survived."""
+        for item in items:
+            with self.surviving():
+                for result in read(item):
+                    if isinstance(result, InputError):
+                        self._fail(result)
+                    else:
+                        yield item, result
+
+    def _fail(self, error: InputError | OSError) -> None:
+        self.faults.append(describe(error))
+        tell(self.faults[-1])

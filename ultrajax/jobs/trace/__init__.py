@@ -1,0 +1,1 @@
+"""From recordings to tables of contours, overlays and frames to correct."""

@@ -1,0 +1,1 @@
+"""Berry & Fasel's comparisons of gesture classifiers and of tracers."""
