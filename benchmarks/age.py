@@ -14,10 +14,11 @@ from timing import best_seconds, describe_machine, matrix_product_rate, print_ta
 from torch import nn
 
 from ultrajax.configs import Schedule
-from ultrajax.launch.named_configs import CONFIGS
+from ultrajax.launch.jax_options import split_cpu
 from ultrajax.models import AgeCNN
-from ultrajax.tasks.age.learning import training_step
-from ultrajax.training.devices import first_devices, replicate, split_cpu
+from ultrajax.tasks.age.configs import CONFIGS
+from ultrajax.tasks.age.train import training_step
+from ultrajax.training.devices import first_devices, replicate
 from ultrajax.training.loop import Stage, Trainer
 
 split_cpu()  # As the commands do.

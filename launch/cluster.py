@@ -12,6 +12,7 @@ _WAIT_FOR_EVALUATION_SECONDS = 6 * 3600  # The other hosts are done while the fi
 
 
 def add_flags(values: flags.FlagValues) -> None:
+    """Adds the three flags that join hosts."""
     flags.DEFINE_string("coordinator", None, "For several hosts: the first one's ADDRESS:PORT.", values)
     flags.DEFINE_integer("hosts", None, "For several hosts: how many.", 1, flag_values=values)
     flags.DEFINE_integer(
@@ -20,11 +21,12 @@ def add_flags(values: flags.FlagValues) -> None:
 
 
 def join(values: flags.FlagValues) -> None:
+    """Connects to the other hosts, if the flags name any."""
     import jax
 
-    address, hosts, index = (
-        values.flag_values_dict().get(name) for name in ("coordinator", "hosts", "host_index")
-    )
+    address = values.coordinator
+    hosts = values.hosts
+    index = values.host_index
     if (address, hosts, index) == (None, None, None):
         return
     if not (address and address.rpartition(":")[2].isdigit() and hosts and index in range(hosts)):

@@ -1,20 +1,18 @@
 """What all commands do alike: parse flags, set JAX up, and turn a user's slip into one line."""
 
-import logging
 import math
-import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
 
-import platformdirs
-from absl import flags
+from absl import flags, logging
 
+from ultrajax.cache import cache_folder
 from ultrajax.errors import InputError, Terminated, describe
 from ultrajax.jobs.outcome import Outcome
-from ultrajax.launch import cluster
+from ultrajax.launch import cluster, jax_options
 from ultrajax.messages import tell
 
 # JAX compiles afresh, Matplotlib draws a box for a letter that it lacks, and we refuse huge images ourselves.
@@ -29,27 +27,35 @@ class Command:
         self.flags = flags.FlagValues()
         self.flags.set_gnu_getopt()
         self.inputs: list[Path] = []
-        self._usage, self._wanted, self._needs_jax = usage, inputs, needs_jax
+        self._usage = usage
+        self._wanted = inputs
         self._required: list[str] = []
-        default = os.environ.get("ULTRAJAX_CACHE_DIR") or platformdirs.user_cache_dir("ultrajax")
         self.text(
-            "cache_dir", "Where prepared data and compiled code are kept. It is safe to delete.", default
+            "cache_dir",
+            "Where prepared data and compiled code are kept. It is safe to delete.",
+            str(cache_folder()),
         )
+        self.switch("verbose", "Shows what the libraries are doing, and where a fault arose.")
 
     def text(self, name: str, help: str, default: str | None = None, required: bool = False) -> None:
+        """Defines a flag that takes text."""
         flags.DEFINE_string(name, default, help, flag_values=self.flags)
-        self._required += [name] * required
+        if required:
+            self._required.append(name)
 
     def number(self, name: str, help: str, default: float | None, least: float, most: float) -> None:
+        """Defines a flag that takes a finite number."""
         flags.DEFINE_float(name, default, help, least, most, self.flags)
         flags.register_validator(
             name, lambda value: value is None or math.isfinite(value), "is no number", self.flags
         )
 
     def count(self, name: str, help: str, default: int | None, least: int, most: int | None = None) -> None:
+        """Defines a flag that takes a whole number."""
         flags.DEFINE_integer(name, default, help, least, most, self.flags)
 
     def switch(self, name: str, help: str) -> None:
+        """Defines a flag that is off unless it is given."""
         flags.DEFINE_bool(name, False, help, self.flags)
 
     def path(self, name: str) -> Path | None:
@@ -66,28 +72,22 @@ class Command:
         """Decorates the script's body, which may return an exit status."""
         self._main = function
 
-    @property
-    def cache_dir(self) -> Path:
-        return Path(self.flags.cache_dir).expanduser()
-
     def run(self, arguments: Sequence[str]) -> int:
+        """Parses the arguments and runs the script's body. Returns the exit status."""
         if {"--help", "-h", "--helpfull"} & set(arguments):
-            groups = self.flags.flags_by_module_dict().values()
-            print(
-                self._usage,
-                *(f"  --{flag.name}\n{_help(flag)}" for group in groups for flag in group),
-                sep="\n",
-            )
+            self._print_help()
             return 0
         try:
             self._parse(arguments)
-            warnings.filterwarnings("ignore", _NOT_FOR_USERS)
-            if self._needs_jax:
-                self.set_up_jax()
+            _set_up_logging(self.flags.verbose)
+            jax_options.keep_compiled_code(cache_folder(self.flags.cache_dir))
+            # tensorboardX would import this, and so urllib3, which opens a socket to look for IPv6.
+            sys.modules.setdefault("google.cloud.storage", cast(Any, None))
             return self._main() or 0
         except BrokenPipeError:  # As under `| head`.
             return 1
         except (InputError, OSError, MemoryError) as error:
+            logging.info("The fault arose here:", exc_info=error)
             tell(describe(error))
             cluster.abandon()
             return 1
@@ -98,31 +98,33 @@ class Command:
             tell("Interrupted. Run the same command to go on.")
             return 130
 
+    def _print_help(self) -> None:
+        print(self._usage)
+        for group in self.flags.flags_by_module_dict().values():
+            for flag in group:
+                print(f"  --{flag.name}\n{_help(flag)}")
+
     def _parse(self, arguments: Sequence[str]) -> None:
         self.flags.unparse_flags()
         try:
             self.inputs = [Path(argument) for argument in self.flags(["ultrajax", *arguments])[1:]]
         except flags.Error as error:
             raise InputError(f"{str(error).rstrip('.')} (see --help)") from None
-        if missing := [name for name in self._required if not self.flags[name].value]:
-            raise InputError(f"--{missing[0]} is missing. {self.flags[missing[0]].help}")
+        for name in self._required:
+            if not self.flags[name].value:
+                raise InputError(f"--{name} is missing. {self.flags[name].help}")
         if self.inputs and not self._wanted:
             raise InputError(f"'{self.inputs[0]}' is not a flag. Write options as --name=value.")
         if self._wanted and not self.inputs:
             raise InputError(f"An argument is missing. {self._wanted}")
 
-    def set_up_jax(self) -> None:
-        import jax
 
-        # tensorboardX would import this, and with it urllib3, which opens a socket to see if there is IPv6.
-        sys.modules.setdefault("google.cloud.storage", cast(Any, None))
-        # Orbax and TFDS narrate their work and its faults.
-        for name in ("absl", "asyncio", "concurrent.futures"):
-            logging.getLogger(name).setLevel(logging.CRITICAL)
+def _set_up_logging(verbose: bool) -> None:
+    """Orbax and TFDS narrate their work. Without `verbose`, only their errors are shown."""
+    logging.set_verbosity(logging.INFO if verbose else logging.ERROR)
+    if not verbose:
+        warnings.filterwarnings("ignore", _NOT_FOR_USERS)
         sys.unraisablehook = _report_unraisable
-        jax.config.update("jax_compilation_cache_dir", str(self.cache_dir / "compiled"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-        cluster.join(self.flags)
 
 
 def _report_unraisable(fault: Any) -> None:

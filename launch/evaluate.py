@@ -4,8 +4,8 @@ ultrajax evaluate --model=RUN --data=DIR [--out=DIR]
 """
 
 import sys
-from pathlib import Path
 
+import ultrajax
 from ultrajax.launch import runs
 from ultrajax.launch.command import Command
 
@@ -17,12 +17,7 @@ command.text("out", "A folder for scores.csv and the figures. Without it, scores
 
 @command.main
 def main() -> None:
-    from ultrajax.tasks import experiment
-    from ultrajax.training.saved_model import load_model
-
-    model, out = load_model(command.flags.model), command.path("out")
-    examples = runs.load_examples(command, runs.as_flagged(command, model.config), Path(command.flags.data))
-    runs.show(experiment.evaluate(model, examples, out, Path(command.flags.model)), out or Path())
+    print(ultrajax.evaluate(command.flags.model, out=command.flags.out, **runs.keywords(command)))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ ultrajax finetune --workdir=RUN
 import sys
 from pathlib import Path
 
+import ultrajax
 from ultrajax.launch import runs
 from ultrajax.launch.command import Command
 
@@ -15,12 +16,12 @@ runs.add_training_flags(command, required=False)
 
 @command.main
 def main() -> None:
-    from ultrajax.training.run import Run
+    from ultrajax.tasks.run_record import Run
 
-    given, workdir = command.flags, Path(command.flags.workdir)
-    run = Run.read(workdir)
-    config, data = runs.chosen_config(command, run.config), Path(given.data or run.data)
-    runs.train(command, config, data, workdir, init=run.init, table=run.table)
+    runs.set_up_devices(command, Run.read(Path(command.flags.workdir).expanduser()).config)
+    report = ultrajax.finetune(config=command.flags.config, **runs.keywords(command))
+    if report:
+        print(report)
 
 
 if __name__ == "__main__":

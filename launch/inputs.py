@@ -23,6 +23,7 @@ _SETTINGS["spline"] = "Which spline of an AAA export to read. Default: the tongu
 
 
 def add_flags(command: Command, names: Iterable[str] = SETTINGS) -> None:
+    """Adds `--recordings`, and a flag for each of these settings."""
     command.text(
         "recordings", "A CSV with a column 'recording', and any of the next flags or 'speaker' as columns."
     )
@@ -31,7 +32,7 @@ def add_flags(command: Command, names: Iterable[str] = SETTINGS) -> None:
 
 
 def keywords(command: Command) -> dict[str, Any]:
-    """The flags that `add_flags` defined, as a job's keywords."""
+    """Returns the flags that `add_flags` defined, as a job's keywords."""
     names = ["recordings", *_SETTINGS]
     return {name: command.flags[name].value or None for name in names if name in command.flags}
 

@@ -27,6 +27,7 @@ GROUPS = {
 
 
 def main() -> None:
+    """Runs the command that the program's first argument names."""
     name, *arguments = sys.argv[1:] or ["--help"]
     commands = [command for group in GROUPS.values() for command in group]
     if name in commands:
@@ -40,9 +41,9 @@ def main() -> None:
     elif name in ("--help", "-h", "help"):
         print("Deep learning for ultrasound tongue imaging.\nUsage: ultrajax COMMAND [--help]")
         for title, group in GROUPS.items():
-            print(
-                f"\n{title}:", *(f"  {command:10} {purpose}" for command, purpose in group.items()), sep="\n"
-            )
+            print(f"\n{title}:")
+            for command, purpose in group.items():
+                print(f"  {command:10} {purpose}")
     else:
         sys.exit(f"ultrajax: there is no command '{name}'. Choose from: {', '.join(commands)}.")
 

@@ -4,8 +4,8 @@ ultrajax prepare --config=NAME --data=DIR
 """
 
 import sys
-from pathlib import Path
 
+import ultrajax
 from ultrajax.launch import runs
 from ultrajax.launch.command import Command
 
@@ -16,12 +16,8 @@ runs.add_data_flags(command)
 
 @command.main
 def main() -> None:
-    examples = runs.load_examples(command, runs.chosen_config(command), Path(command.flags.data))
-    print(
-        "Prepared",
-        ", ".join(f"{len(source)} {split}" for split, source in examples.splits.items()),
-        "examples.",
-    )
+    counts = ultrajax.prepare(command.flags.config, **runs.keywords(command))
+    print("Prepared", ", ".join(f"{count} {split}" for split, count in counts.items()), "examples.")
 
 
 if __name__ == "__main__":

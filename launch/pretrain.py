@@ -4,8 +4,8 @@ ultrajax pretrain --config=NAME --data=DIR --workdir=RUN
 """
 
 import sys
-from pathlib import Path
 
+import ultrajax
 from ultrajax.launch import runs
 from ultrajax.launch.command import Command
 
@@ -15,8 +15,11 @@ runs.add_training_flags(command)
 
 @command.main
 def main() -> None:
-    data, workdir = Path(command.flags.data), Path(command.flags.workdir)
-    runs.train(command, runs.config_to_train(command, data), data, workdir, finetune=False)
+    from ultrajax.tasks.registry import named_config
+
+    runs.set_up_devices(command, named_config(command.flags.config))
+    ultrajax.pretrain(command.flags.config, **runs.keywords(command))
+    print(f"Pretrained. Next: ultrajax finetune --workdir={command.flags.workdir}")
 
 
 if __name__ == "__main__":

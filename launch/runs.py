@@ -1,30 +1,27 @@
-"""What the training commands share: their flags, and the way from flags to a run."""
+"""The flags that the training commands share."""
 
-import collections
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from absl import flags
 
-from ultrajax import configs
-from ultrajax.errors import InputError
-from ultrajax.launch import cluster
+from ultrajax.configs import Config
+from ultrajax.launch import cluster, jax_options
 from ultrajax.launch.command import Command
-from ultrajax.launch.named_configs import CONFIGS, MOST_CORRECTIONS, adapting
-from ultrajax.messages import tell
 
-if TYPE_CHECKING:
-    from ultrajax.datasets.cache import Examples
-    from ultrajax.tasks.report import Report
-
+# Flags that stand for a field of the config.
 _SHORTHANDS = {
     "epochs": "finetune.epochs",
-    **{name: name for name in ("seed", "holdout", "dataset")},
-    **{name: f"labelling.{name}" for name in ("tier", "classes", "class_map")},
+    "seed": "seed",
+    "holdout": "holdout",
+    "dataset": "dataset",
+    "tier": "labelling.tier",
+    "classes": "labelling.classes",
+    "class_map": "labelling.class_map",
 }
 
 
 def add_data_flags(command: Command, required: bool = True) -> None:
+    """Adds the flags that say what the data is, and how to read it."""
     command.text("data", "Name the folder of labelled data.", required=required)
     command.text("dataset", "The TFDS builder that reads --data. Default: the config's.")
     command.text(
@@ -36,13 +33,20 @@ def add_data_flags(command: Command, required: bool = True) -> None:
 
 
 def add_config_flags(command: Command, required: bool = True) -> None:
-    command.text("config", f"Choose from: {', '.join(CONFIGS)}.", required=required)
+    """Adds `--config` and `--set`."""
+    command.text(
+        "config",
+        "Name one such as tracer, tdbn_contours, tdbn_gestures, dbn_gestures or age_cnn. "
+        "All but the first have a twin that ends in _paper.",
+        required=required,
+    )
     flags.DEFINE_multi_string(
         "set", [], "Any field of the config, as finetune.rate=0.001. Repeatable.", command.flags
     )
 
 
 def add_run_flags(command: Command) -> None:
+    """Adds the flags that say where a run is kept, and how it goes."""
     command.text(
         "workdir", "Name the run's folder. The same command goes on from what is there.", required=True
     )
@@ -55,6 +59,7 @@ def add_run_flags(command: Command) -> None:
 
 
 def add_training_flags(command: Command, required: bool = True) -> None:
+    """Adds all the flags of `train`."""
     add_config_flags(command, required)
     add_data_flags(command, required)
     add_run_flags(command)
@@ -62,123 +67,21 @@ def add_training_flags(command: Command, required: bool = True) -> None:
     cluster.add_flags(command.flags)
 
 
-def chosen_config(command: Command, default: configs.Config | None = None) -> configs.Config:
-    name = command.flags.flag_values_dict().get("config")
-    if (base := CONFIGS.get(name) if name else default) is None:
-        raise InputError(f"There is no config '{name}'. Choose from: {', '.join(CONFIGS)}.")
-    return as_flagged(command, base)
-
-
-def config_to_train(command: Command, data: Path) -> configs.Config:
-    """The config of the flags, which for a trained tracer and a few frames start from those for adapting."""
-    from ultrajax.training.saved_model import load_model
-
-    config = chosen_config(command)
-    if command.flags.init and isinstance(config, configs.TracerConfig):
-        start, examples = load_model(command.flags.init).config, load_examples(command, config, data)
-        if (
-            isinstance(start, configs.TracerConfig)
-            and len(examples.splits) == 1
-            and len(examples) <= MOST_CORRECTIONS
-        ):
-            return as_flagged(command, adapting(start, len(examples)))
-    return config
-
-
-def as_flagged(command: Command, config: configs.Config) -> configs.Config:
+def keywords(command: Command) -> dict[str, Any]:
+    """Returns the shared flags as the keywords of a job. The config is left to the script."""
     given = command.flags.flag_values_dict()
-    settings = [
-        f"{field}={given[name]}" for name, field in _SHORTHANDS.items() if given.get(name) is not None
-    ]
-    return configs.override(config, [*settings, *given.get("set", [])])
+    overrides = {field: given[name] for name, field in _SHORTHANDS.items() if given.get(name) is not None}
+    for setting in given.get("set", []):
+        field, _, text = setting.partition("=")
+        overrides[field] = text
+    names = ("data", "workdir", "init", "recordings", "devices", "cache_dir")
+    return {"overrides": overrides} | {name: given[name] for name in names if name in given}
 
 
-def load_examples(
-    command: Command, config: configs.Config, data: Path, table: Path | None = None
-) -> "Examples":
-    from ultrajax.datasets.aged_scanlines import AgedScanlines
-    from ultrajax.datasets.labelled_recordings import LabelledRecordings
-    from ultrajax.datasets.traced_frames import TracedFrames
-    from ultrajax.datasets.ultrasuite import Ultrasuite
+def set_up_devices(command: Command, config: Config) -> None:
+    """Joins any other hosts, and splits the CPU if the config's task gains by that."""
+    from ultrajax.tasks.registry import task_of
 
-    builders: dict[str, Any] = {"traced_frames": TracedFrames}
-    options: dict[str, Any] = {}
-    if isinstance(config, configs.AgeConfig):
-        builders = {"ultrasuite": AgedScanlines}
-        options = {"sampling": config.sampling, "canvas": config.canvas}
-    if isinstance(config, configs.GestureConfig):
-        builders = {"labelled_recordings": LabelledRecordings, "ultrasuite": Ultrasuite}
-        options = {"labelling": config.labelling, "canvas": config.canvas, "context_ms": config.context_ms}
-    if isinstance(config, configs.AgeConfig | configs.GestureConfig):
-        options["orient"] = config.orient
-    if config.dataset not in builders:
-        raise InputError(
-            f"This config cannot use the data set '{config.dataset}'. Choose from: {', '.join(builders)}."
-        )
-    examples = builders[config.dataset](
-        data, command.cache_dir, table or command.path("recordings"), **options
-    ).load()
-    if isinstance(config, configs.GestureConfig):
-        _describe_labels(examples.facts, config.labelling)
-    if shared := examples.facts.get("shared_ids"):
-        tell(
-            f"{len(shared)} ID(s), such as {shared[0]}, are in two corpora, and count as different children."
-        )
-    _describe_skipped(examples.facts.get("skipped", {}))
-    return examples
-
-
-def _describe_labels(facts: Any, labelling: configs.Labelling) -> None:
-    print("Frames by class:", ", ".join(f"{name} {count}" for name, count in sorted(facts["frames"].items())))
-    if labelling.frames == "peak" and facts["from_intervals"]:
-        print(f"{facts['from_intervals']} peak(s) are the middles of intervals, and were not marked by hand.")
-    for note, name in facts["notes"].items():
-        tell(f"{name}, and any like it: {note}.")
-    if facts["missed"]:
-        tell(f"{facts['missed']} label(s) lie more than a frame period from any frame, and have none.")
-
-
-def _describe_skipped(skipped: dict[str, str]) -> None:
-    by_reason = collections.defaultdict(list)
-    for name, reason in skipped.items():
-        by_reason[reason].append(name)
-    for reason, names in by_reason.items():
-        tell(f"Skipped {', '.join(names[:3])}{f' and {len(names) - 3} more' * (len(names) > 3)}: {reason}")
-
-
-def train(
-    command: Command,
-    config: configs.Config,
-    data: Path,
-    workdir: Path,
-    *,
-    init: str | None = None,
-    table: Path | None = None,
-    finetune: bool = True,
-) -> "Report | None":
-    """`init` and `table` stand where the command's flags are silent."""
-    from ultrajax.tasks import experiment
-    from ultrajax.training.devices import split_cpu
-    from ultrajax.training.migrations import as_begun
-    from ultrajax.training.run import Run, refuse_foreign
-
-    if isinstance(config, configs.AgeConfig):
-        split_cpu()
-    refuse_foreign(workdir)
-    config = as_begun(config, workdir)
-    given = command.flags.flag_values_dict()
-    init, table = given.get("init") or init, command.path("recordings") or table
-    init = str(Path(init).resolve()) if init and init != "pretrained" else init
-    examples = load_examples(command, config, data, table)
-    run = Run(config, data, examples.fingerprints, init, table)
-    if report := experiment.train(run, examples, workdir, given.get("devices"), finetune):
-        show(report, workdir)
-    elif not finetune:
-        print(f"Pretrained. Next: ultrajax finetune --workdir={workdir}")
-    return report
-
-
-def show(report: "Report", folder: Path) -> None:
-    print(report)
-    if report.figures:
-        print("Figures:", ", ".join(str(folder / name) for name in report.figures))
+    cluster.join(command.flags)
+    if task_of(config).splits_cpu:
+        jax_options.split_cpu()

@@ -4,8 +4,8 @@ ultrajax train --config=NAME --data=DIR --workdir=RUN
 """
 
 import sys
-from pathlib import Path
 
+import ultrajax
 from ultrajax.launch import runs
 from ultrajax.launch.command import Command
 
@@ -15,8 +15,12 @@ runs.add_training_flags(command)
 
 @command.main
 def main() -> None:
-    data, workdir = Path(command.flags.data), Path(command.flags.workdir)
-    runs.train(command, runs.config_to_train(command, data), data, workdir)
+    from ultrajax.tasks.registry import named_config
+
+    runs.set_up_devices(command, named_config(command.flags.config))
+    report = ultrajax.train(command.flags.config, **runs.keywords(command))
+    if report:
+        print(report)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """What a training run can be told. Any field can be set with `--set=path.to.field=value`."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
@@ -18,15 +18,30 @@ OptimizerName = Literal["sgd", "momentum", "rmsprop", "adam", "adamw", "muon"]
 
 @dataclasses.dataclass(frozen=True)
 class Schedule:
-    """How one stage is optimised. With no epochs the stage is left out."""
+    """How one stage is optimised.
+
+    Attributes:
+        epochs: Passes over the examples. With none the stage is left out.
+        rate: The learning rate.
+        batch_size: Examples in a step, over all devices.
+        optimizer: The name for `Optimizer.of`.
+        weight_decay: For the same.
+        anneal: Whether to warm up, and then lower the rate in a straight line to zero.
+        stop_on_plateau: Whether to use AutoTrace's stopping rule, which acts after epoch 250.
+
+    Example:
+        >>> from ultrajax import training
+        >>> training.Schedule(epochs=20, rate=0.001, anneal=True).batch_size
+        100
+    """
 
     epochs: Count
     rate: Amount
-    batch_size: Size = 100  # Over all devices.
+    batch_size: Size = 100
     optimizer: OptimizerName = "adam"
     weight_decay: Amount = 0.0
-    anneal: bool = False  # Warm up, then lower the rate in a straight line to zero.
-    stop_on_plateau: bool = False  # AutoTrace's stopping rule, which acts after epoch 250.
+    anneal: bool = False
+    stop_on_plateau: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,21 +75,26 @@ class Config:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ContourConfig(Config):
+    """What both contour models have."""
+
     dataset: str = "traced_frames"
     rare: str = ""  # Recordings whose names match this pattern are shown a third as often.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class DenseConfig(Config):
+class DBNConfig(Config):
     """What deep belief networks have."""
 
     pretraining: Pretraining
     pool: Size = 1  # The canvas is averaged over blocks this wide, after augmentation.
-    ridges: Count = 0  # If set, pixels are replaced by how far they outshine a window this wide.
+    # The contrast window: if it is set, pixels are replaced by how far they outshine a window this wide.
+    ridges: Count = 0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class TDBNContours(DenseConfig, ContourConfig):
+class TDBNContours(DBNConfig, ContourConfig):
+    """Berry & Fasel's tracer."""
+
     dataset: str = "traced_frames"
     label: Literal["points", "drawn"] = "points"
 
@@ -85,6 +105,8 @@ class TDBNContours(DenseConfig, ContourConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TracerConfig(ContourConfig):
+    """The U-Net tracer."""
+
     widths: Annotated[tuple[Size, ...], msgspec.Meta(min_length=1)] = (32, 64, 96, 128)
     end_inset: Share = 0.0  # In prediction, each end moves this share of the way to its neighbour.
     # For adapting: the weights end this share of the way back to their start, so that less is forgotten.
@@ -108,15 +130,16 @@ class Labelling:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class GestureConfig(DenseConfig):
+class GestureConfig(DBNConfig):
+    """A classifier of gestures."""
+
     dataset: str = "labelled_recordings"
     labelling: Labelling = Labelling()
     context_ms: Annotated[tuple[float, ...], msgspec.Meta(min_length=1)] = (0.0,)  # The frames seen at once.
     sequence: bool = False  # Whether a hidden Markov model joins the frames' posteriors.
     label_smoothing: Share = 0.0
-    none_penalty: float = (
-        0.0  # Taken off the log odds of "none" in prediction: fewer misses, more false alarms.
-    )
+    # This is taken off the log odds of "none" in prediction: fewer misses, and more false alarms.
+    none_penalty: float = 0.0
     # Whether a scan is turned to have its probe below and its tip on the right, as they are found. If not,
     # only a given side turns it, and the model learns the way that its data lay.
     orient: bool = False
@@ -134,6 +157,8 @@ class Sampling:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AgeConfig(Config):
+    """Xu, Csapó & Feng's regressor of age."""
+
     dataset: str = "ultrasuite"
     canvas: tuple[CanvasSide, CanvasSide] = (63, 412)  # Scanlines and samples.
     sampling: Sampling = Sampling()
@@ -153,22 +178,22 @@ class AgeConfig(Config):
             raise ValueError("a split by frame has no validation children, so patience must be 0")
 
 
-_KINDS: dict[str, type[Config]] = {
-    kind.__name__: kind for kind in (TDBNContours, TracerConfig, GestureConfig, AgeConfig)
-}
+ConfigT = TypeVar("ConfigT", bound=Config)
 
 
 def to_json(config: Config) -> dict[str, Any]:
+    """Returns every field as a value that JSON holds, with the class's name as `kind`."""
     fields = dataclasses.asdict(config)  # msgspec alone would leave out those that a stored config lacked.
     return {"kind": type(config).__name__, **msgspec.json.decode(msgspec.json.encode(fields))}
 
 
-def from_json(fields: Mapping[str, Any]) -> Config:
-    return msgspec.convert(fields, _KINDS[fields["kind"]], strict=False)
+def from_json(fields: Mapping[str, Any], config_type: type[ConfigT]) -> ConfigT:
+    """Undoes `to_json`. A field that is missing gets its default."""
+    return msgspec.convert(fields, config_type, strict=False)
 
 
 def flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each field under its dotted name."""
+    """Yields each field under its dotted name."""
     for name, value in fields.items():
         if isinstance(value, Mapping):
             yield from flatten(value, f"{prefix}{name}.")
@@ -176,21 +201,29 @@ def flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + name, value
 
 
-def override(config: Config, settings: Iterable[str]) -> Config:
-    """Applies settings such as `finetune.rate=0.01` and `canvas=48,80`."""
+def override(config: ConfigT, overrides: Mapping[str, Any]) -> ConfigT:
+    """Returns the config with fields changed.
+
+    Args:
+        config: Any.
+        overrides: Values by dotted names, such as "finetune.rate". A value may be text, as in "48,80".
+
+    Raises:
+        InputError: If there is no such field, or the value is not allowed.
+    """
     fields = to_json(config)
     known = {name: value for name, value in flatten(fields) if name != "kind"}
-    for setting in settings:
-        name, _, text = setting.partition("=")
+    for name, value in overrides.items():
         if name not in known:
             raise InputError(f"This config has no field '{name}'. Choose from: {', '.join(known)}.")
+        if isinstance(known[name], list) and isinstance(value, str):
+            value = [item.strip() for item in value.strip("()[]").split(",") if item.strip()]
         *parents, leaf = name.split(".")
         group = fields
         for parent in parents:
             group = group[parent]
-        listed = [item.strip() for item in text.strip("()[]").split(",") if item.strip()]
-        group[leaf] = listed if isinstance(known[name], list) else text
+        group[leaf] = value
     try:
-        return from_json(fields)
+        return from_json(fields, type(config))
     except msgspec.ValidationError as error:
         raise InputError(f"A setting is not allowed: {error}. Correct its flag.") from error

@@ -2,7 +2,16 @@
 
 
 class InputError(ValueError):
-    """Says in one line what is at fault and what to do. Commands print it without a traceback."""
+    """Says in one line what is at fault and what to do. Commands print it without a traceback.
+
+    Example:
+        >>> import ultrajax
+        >>> try:
+        ...     ultrajax.read_recording("missing.ult")
+        ... except ultrajax.InputError as error:
+        ...     print(error)
+        missing.ult does not exist. Check the path.
+    """
 
 
 class DivergenceError(InputError):
@@ -14,7 +23,7 @@ class Terminated(KeyboardInterrupt):
 
 
 def describe(error: InputError | OSError | MemoryError) -> str:
-    """The file, the fault and the remedy."""
+    """Returns one line with the file, the fault and the remedy."""
     if isinstance(error, MemoryError):
         return "Memory ran out. Check the sizes that the input states, or split it."
     if isinstance(error, OSError):

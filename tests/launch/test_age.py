@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from ultrajax.datasets import phantom
-from ultrajax.launch.named_configs import CONFIGS
-from ultrajax.papers.xu_csapo_feng import Reproduction
-from ultrajax.tasks.age import learning
+from ultrajax.papers.xu_csapo_feng import _Comparison
+from ultrajax.tasks.age.configs import CONFIGS
 
 SMALL = ["--set=canvas=16,52"]
 
@@ -82,11 +81,11 @@ def test_reproduce_resumes_run_by_run(run_command, children, tmp_path, monkeypat
     assert "of the frames" in by_frame["mean age"]["split"]
     assert np.isfinite(float(by_child["noise 0.1"]["mse"]))
     assert read_table(tmp_path / "run/uxtd_summary.csv", "method")["here"]["children"] == "40"
-    monkeypatch.setattr(Reproduction, "_train", None)
+    monkeypatch.setattr(_Comparison, "_train", None)
     assert run_command("reproduce", *arguments) == 0
 
 
 def test_the_row_none_has_no_augmentation():
-    job = Reproduction(CONFIGS["age_cnn"], None, (), None)
+    job = _Comparison(CONFIGS["age_cnn"], None, (), None)
     loss = learning.training_step(job._variant("child", "none")).loss
     assert (loss.rotation, loss.probe_rotation, loss.noise) == (0, 0, 0)

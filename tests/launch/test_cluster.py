@@ -11,8 +11,8 @@ import jax
 import numpy as np
 import pytest
 
+from ultrajax.tasks.registry import load_any_model
 from ultrajax.training.checkpoints import read_metrics
-from ultrajax.training.saved_model import load_model
 
 # Batches of 7 divide among neither two devices nor four. SGD does not magnify rounding as Adam does.
 STAGES = ["finetune", *(f"pretraining.{name}" for name in ("first", "trbm", "fit_hidden"))]
@@ -55,7 +55,7 @@ def wait_for(condition, processes):
 
 
 def assert_alike(first, second):
-    params = [load_model(run).arrays["params"] for run in (first, second)]
+    params = [load_any_model(run).arrays["params"] for run in (first, second)]
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=2e-4), *params)
     losses = [[row["loss"] for row in read_metrics(run)] for run in (first, second)]
     np.testing.assert_allclose(*losses, rtol=1e-3)

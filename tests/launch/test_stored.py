@@ -8,19 +8,19 @@ import numpy as np
 import pytest
 
 from ultrajax.io.identity import fingerprint
-from ultrajax.launch.named_configs import CONFIGS
+from ultrajax.tasks.age.configs import CONFIGS
 from ultrajax.tasks.age.predict import estimator
 from ultrajax.tasks.contours.predict import locator
 from ultrajax.tasks.gestures.predict import Labeller
-from ultrajax.training.migrations import as_begun
-from ultrajax.training.run import Run
-from ultrajax.training.saved_model import load_model
+from ultrajax.tasks.migrations import as_begun
+from ultrajax.tasks.registry import load_any_model
+from ultrajax.tasks.run_record import Run
 
 STORED = Path(__file__).parents[1] / "stored"
 
 
 def predict(folder):
-    model = load_model(folder)
+    model = load_any_model(folder)
     y, x = np.indices(model.config.canvas)
     canvas = np.uint8((7 * x + 13 * y) % 200)
     if "age_range" in model.facts:

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from ultrajax.datasets import phantom
-from ultrajax.training.saved_model import load_model
+from ultrajax.tasks.registry import load_any_model
 
 STAGES = ("first", "upper", "trbm", "fit_hidden")
 SMALL = [
@@ -27,7 +27,9 @@ SMALL = [
 
 def assert_same_weights(first, second):
     jax.tree.map(
-        np.testing.assert_array_equal, load_model(first).arrays["params"], load_model(second).arrays["params"]
+        np.testing.assert_array_equal,
+        load_any_model(first).arrays["params"],
+        load_any_model(second).arrays["params"],
     )
 
 

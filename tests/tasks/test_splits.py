@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ultrajax import InputError
-from ultrajax.tasks.splits import Corpus
+from ultrajax.tasks.corpus import Corpus
 
 
 def corpus(speakers, recordings, labels):

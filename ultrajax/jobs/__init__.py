@@ -1,1 +1,1 @@
-"""What the commands do with a user's files. Nothing is trained here."""
+"""The work of each command as one Python call, on the files that a user names."""

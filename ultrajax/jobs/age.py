@@ -1,56 +1,130 @@
-"""Estimates the age of many recordings."""
+"""Estimates the age of the speakers of many recordings."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, cast
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
+from jaxtyping import Int
 
 from ultrajax.configs import AgeConfig
 from ultrajax.errors import InputError
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.output.folder import OutputFolder
-from ultrajax.io.recording import spread
+from ultrajax.io.output.results import AGES
+from ultrajax.io.recording import Recording, spread
+from ultrajax.io.settings.resolver import SettingsResolver
 from ultrajax.io.tables.writing import write_records
 from ultrajax.jobs.outcome import Outcome
-from ultrajax.plots import age as plots
-from ultrajax.scan.finder import ScanFinder
-from ultrajax.tasks.age.predict import estimator, on_scanlines
+from ultrajax.jobs.paths import Location, Locations
+from ultrajax.jobs.runner import Prediction, Scanned, running
+from ultrajax.plots.age import heat_over
+from ultrajax.tasks.age.predict import estimator, load_age_model, on_scanlines
 from ultrajax.training.saved_model import Model
 
 _MOST_FRAMES = 64  # Neighbouring frames say the same, so more would not steady the mean.
 
 
-def estimate_recordings(model: Model, sources: Sequence[Source], out: OutputFolder, outcome: Outcome) -> None:
-    estimate, canvas = estimator(model), model.config.canvas
-    youngest, oldest = model.facts["age_range"]
-    finder = ScanFinder(out)
+def estimate_ages(
+    inputs: Locations, out: Location, *, model: Location, recordings: Location | None = None, **settings: Any
+) -> Outcome:
+    """Writes an age and a heat map for each `.ult` file, as `ultrajax age` does.
 
-    def row_of(source: Source) -> dict[str, Any]:
-        raw, recording = source.open_raw(), source.open()
-        is_mirrored = finder.is_mirrored(recording, cast(AgeConfig, model.config).orient)
-        raw = dataclasses.replace(raw, mirrored=is_mirrored)
-        verdict = finder(recording)
-        outcome.report(str(source.path), verdict.status, verdict.notes)
-        sample = raw.read_resampled(spread(len(raw.times), _MOST_FRAMES), canvas)
-        if not (frames := [frame for frame in sample if frame.any()]):
-            raise InputError(f"{source.path} has only blank frames. Export it again.")
-        (years, heat), probe = estimate(frames), raw.probe.resampled(canvas)
-        with outcome.surviving(), out.write(f"heat_maps/{source.name}.png") as path:
-            heat = probe.draw_scaled(on_scanlines(heat.mean(0), canvas))
-            plots.heat_over(probe.draw(np.mean(frames, axis=0)), heat).save(path, compress_level=1)
+    It is a research measure, not a diagnosis.
+
+    Args:
+        inputs: A `.ult` file or a folder of them, or several.
+        out: The folder for `ages.csv` and the heat maps. A second call goes on from what is there.
+        model: A finished run of an age config.
+        recordings: A table of settings, with a row for each recording.
+        **settings: Those of `read_recording`, of which `tip` matters here.
+
+    Returns:
+        How many recordings have an estimate, and the faults of those that have none.
+
+    Raises:
+        InputError: If no recording is found, or a setting, the model or `out` cannot be used.
+
+    Example:
+        >>> import ultrajax
+        >>> recordings = "runs/demo/recordings/speaker00"
+        >>> outcome = ultrajax.estimate_ages(recordings, "ages", model="runs/demo/age_cnn")
+        >>> outcome.done, outcome.faults
+        (1, [])
+    """
+    resolver = SettingsResolver.from_keywords(recordings, settings)
+    loaded = load_age_model(model)
+    with running("age", AGES, inputs, out, resolver) as runner:
+        outcome = runner.outcome
+        rows = []
+        for prediction in runner.run(_AgeJob(loaded), resolver.check):
+            scanned = prediction.scanned
+            outcome.report(str(scanned.source.path), scanned.verdict.status, scanned.verdict.notes)
+            with outcome.surviving():
+                _write_heat_map(runner.out, prediction)
+            rows.append(_row(prediction, loaded))
+        if rows:
+            with runner.out.write("ages.csv") as path:
+                write_records(path, rows)
+    outcome.done = len(rows)
+    if outcome.done:
+        youngest, oldest = loaded.facts["age_range"]
+        outcome.summary += [
+            f"Estimated {outcome.done} of {len(runner.sources)} recording(s): {runner.out.path / 'ages.csv'}",
+            f"The model was trained on ages {youngest:g} to {oldest:g}, and means nothing outside them.",
+            "This is a research measure, not a diagnosis.",
+        ]
+    return outcome
+
+
+class _AgeJob:
+    title = "Estimating"
+
+    def __init__(self, model: Model[AgeConfig]) -> None:
+        self._estimate = estimator(model)
+        self._config = model.config
+        self._digest = model.digest
+
+    def frames_of(self, source: Source, recording: Recording) -> Int[np.ndarray, " frame"]:
+        return spread(len(source.open_raw().times), _MOST_FRAMES)
+
+    def recipe(self, scanned: Scanned) -> object:
+        return self._digest, scanned.recording.given
+
+    def predict(self, scanned: Scanned, on_frame: Callable[[], object]) -> Mapping[str, Any]:
+        canvas = self._config.canvas
+        scan = scanned.verdict.usable_scan(scanned.recording, self._config.orient)
+        raw = dataclasses.replace(scanned.source.open_raw(), mirrored=scan.tip == "left")
+        frames = [frame for frame in raw.read_resampled(scanned.frames, canvas) if frame.any()]
+        if not frames:
+            raise InputError(f"{scanned.source.path} has only blank frames. Export it again.")
+        years, heat = self._estimate(frames)
         return {
-            "recording": source.name,
-            "frames": len(years),
-            "age_years": round(float(years.mean()), 3),
-            "age_sd": round(float(years.std(ddof=1)), 3) if len(years) > 1 else np.nan,
-            "speaker": source.speaker,
-            "trained_from": youngest,
-            "trained_to": oldest,
-            "status": verdict.status,
+            "years": years,
+            "heat": heat.mean(0),
+            "mean_frame": np.mean(frames, axis=0).round().astype(np.uint8),
         }
 
-    if rows := list(outcome.results(row_of, sources, "Estimating")):
-        outcome.done = len(rows)
-        with out.write("ages.csv") as path:
-            write_records(path, rows)
+
+def _write_heat_map(out: OutputFolder, prediction: Prediction) -> None:
+    source = prediction.scanned.source
+    frame = prediction.arrays["mean_frame"]
+    probe = source.open_raw().probe.resampled(frame.shape)
+    heat = probe.draw_scaled(on_scanlines(prediction.arrays["heat"], frame.shape))
+    with out.write(f"heat_maps/{source.name}.png") as path:
+        heat_over(probe.draw(frame), heat).save(path, compress_level=1)
+
+
+def _row(prediction: Prediction, model: Model[AgeConfig]) -> dict[str, Any]:
+    years = prediction.arrays["years"]
+    youngest, oldest = model.facts["age_range"]
+    return {
+        "recording": prediction.scanned.source.name,
+        "frames": len(years),
+        "age_years": round(float(years.mean()), 3),
+        "age_sd": round(float(years.std(ddof=1)), 3) if len(years) > 1 else np.nan,
+        "speaker": prediction.scanned.source.speaker,
+        "trained_from": youngest,
+        "trained_to": oldest,
+        "status": prediction.scanned.verdict.status,
+    }

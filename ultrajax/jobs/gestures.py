@@ -1,55 +1,121 @@
 """Labels the frames of many recordings, and writes their gestures for Praat."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from ultrajax.analysis.labelling import find_gestures
+from ultrajax.configs import GestureConfig
 from ultrajax.io import audio
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.labels.marks import write_textgrid
 from ultrajax.io.output.folder import OutputFolder
+from ultrajax.io.output.results import GESTURES
 from ultrajax.io.recording import Recording, frame_period
+from ultrajax.io.settings.resolver import SettingsResolver
 from ultrajax.jobs.outcome import Outcome
-from ultrajax.plots import gestures as plots
-from ultrajax.tasks.gestures.predict import Labeller
+from ultrajax.jobs.paths import Location, Locations
+from ultrajax.jobs.runner import Scanned, running
+from ultrajax.plots.gestures import activations
+from ultrajax.tasks.gestures.predict import Labeller, load_gesture_model
 from ultrajax.training.saved_model import Model
 
 _FRAMES_PER_BLOCK = 20_000
 
+Posteriors = Float[np.ndarray, "frame class"]
 
-def label_recordings(model: Model, sources: Sequence[Source], out: OutputFolder, outcome: Outcome) -> None:
-    label, classes = Labeller(model), model.facts["classes"]
+
+def label_gestures(
+    inputs: Locations, out: Location, *, model: Location, recordings: Location | None = None, **settings: Any
+) -> Outcome:
+    """Writes each frame's posteriors and each recording's gestures, as `ultrajax gestures` does.
+
+    Args:
+        inputs: A file or folder of recordings, or several.
+        out: The folder for `gestures.csv`, the TextGrids and the figures. A second call goes on from it.
+        model: A finished run of a gesture config.
+        recordings: A table of settings, with a row for each recording.
+        **settings: Those of `read_recording`, for recordings whose files do not state them.
+
+    Returns:
+        How many recordings were labelled, and the faults of those that were not.
+
+    Raises:
+        InputError: If no recording is found, or a setting, the model or `out` cannot be used.
+
+    Example:
+        >>> import ultrajax
+        >>> outcome = ultrajax.label_gestures(
+        ...     "runs/demo/recordings/speaker00", "gestures", model="runs/demo/tdbn_gestures"
+        ... )
+        >>> outcome.done, outcome.faults
+        (1, [])
+    """
+    resolver = SettingsResolver.from_keywords(recordings, settings)
+    loaded = load_gesture_model(model)
+    classes = loaded.facts["classes"]
     header = ["recording", "frame", "time_s", "label", *(f"p_{name}" for name in classes)]
-
-    recordings = list(outcome.results(Source.open, sources, "Opening"))
-    sources[0].given.check()
-
-    def labelled(recording: Recording) -> tuple[Recording, np.ndarray]:
-        return recording, label(recording)
-
-    with out.table("gestures.csv", header) as append:
-        for recording, posteriors in outcome.results(labelled, recordings, "Labelling"):
-            for block in np.array_split(np.arange(len(recording)), len(recording) // _FRAMES_PER_BLOCK + 1):
-                labels = np.where(
-                    np.isnan(posteriors[block, 0]), "", np.take(classes, posteriors[block].argmax(1))
-                )
-                cells = [np.full(len(block), recording.name), block, recording.times[block].round(6), labels]
-                append(dict(zip(header, [*cells, *posteriors[block].astype(float).round(4).T], strict=True)))
+    with (
+        running("gestures", GESTURES, inputs, out, resolver) as runner,
+        runner.out.table("gestures.csv", header) as append,
+    ):
+        outcome = runner.outcome
+        for prediction in runner.run(_GestureJob(loaded), resolver.check):
+            recording = prediction.scanned.recording
+            verdict = prediction.scanned.verdict
+            posteriors = prediction.arrays["posteriors"]
+            for block in _blocks(recording, posteriors, classes):
+                append(block)
             with outcome.surviving():
-                _write_gestures(out, recording, posteriors, classes)
-            verdict = label.finder(recording)
+                _write_gestures(runner.out, recording, posteriors, classes)
             outcome.report(str(recording.path), verdict.status, (*verdict.notes, *recording.notes))
             outcome.done += 1
-    outcome.tell_notes()
+    if outcome.done:
+        table = runner.out.path / "gestures.csv"
+        outcome.summary += [
+            f"Labelled {outcome.done} of {len(runner.sources)} recording(s): {table}",
+            "Each has a NAME.gestures.TextGrid to open in Praat, and a NAME.gestures.png.",
+        ]
+    return outcome
+
+
+class _GestureJob:
+    title = "Labelling"
+
+    def __init__(self, model: Model[GestureConfig]) -> None:
+        self._label = Labeller(model)
+        self._digest = model.digest
+
+    def frames_of(self, source: Source, recording: Recording) -> Int[np.ndarray, " frame"]:
+        recording.require_times()
+        return np.arange(len(recording))
+
+    def recipe(self, scanned: Scanned) -> object:
+        return self._digest, scanned.recording.given, scanned.recording.times[[0, -1]].tolist()
+
+    def predict(self, scanned: Scanned, on_frame: Callable[[], object]) -> Mapping[str, Any]:
+        return {"posteriors": self._label(scanned.recording, scanned.verdict, on_frame)}
+
+
+def _blocks(
+    recording: Recording, posteriors: Posteriors, classes: Sequence[str]
+) -> Iterator[dict[str, np.ndarray]]:
+    """Yields the columns of `gestures.csv`, a stretch of frames at a time."""
+    for frames in np.array_split(np.arange(len(recording)), len(recording) // _FRAMES_PER_BLOCK + 1):
+        block = posteriors[frames].astype(float)
+        columns = {
+            "recording": np.full(len(frames), recording.name),
+            "frame": frames,
+            "time_s": recording.times[frames].round(6),
+            "label": np.where(np.isnan(block[:, 0]), "", np.take(classes, block.argmax(1))),
+        }
+        yield columns | {f"p_{name}": block[:, number].round(4) for number, name in enumerate(classes)}
 
 
 def _write_gestures(
-    out: OutputFolder,
-    recording: Recording,
-    posteriors: Float[np.ndarray, "frame class"],
-    classes: Sequence[str],
+    out: OutputFolder, recording: Recording, posteriors: Posteriors, classes: Sequence[str]
 ) -> None:
     times = recording.times
     intervals, peaks = find_gestures(times, posteriors, classes)
@@ -58,4 +124,4 @@ def _write_gestures(
         write_textgrid(path, {"gestures": intervals}, {"peaks": peaks}, float(end))
     waveform = audio.envelope(recording.audio, times[0], end) if recording.audio else None
     with out.write(f"{recording.name}.gestures.png") as path:
-        plots.activations(times, posteriors, classes, waveform, end).savefig(path)
+        activations(times, posteriors, classes, waveform, end).savefig(path)

@@ -20,6 +20,14 @@ class Outcome:
         done: How many recordings were finished.
         faults: A line for each input that failed. Each was also told on stderr as it came.
         summary: Lines that say what was written, and where.
+
+    Example:
+        >>> import ultrajax
+        >>> with open("empty.mp4", "w"):
+        ...     pass
+        >>> outcome = ultrajax.trace_files("empty.mp4", "nothing")
+        >>> outcome.done, outcome.faults
+        (0, ['empty.mp4 is empty, damaged or not a video. Copy or export it again.'])
     """
 
     done: int = 0
@@ -55,11 +63,6 @@ class Outcome:
         for note, names in self._notes.items():
             tell(f"{a_few(names)}: {note}.")
         self._notes.clear()
-
-    def results(self, job, items, title):  # type: ignore[no-untyped-def]  # noqa
-        for item in items:
-            with self.surviving():
-                yield job(item)
 
     def chained(
         self, read: Callable[[Item], Iterator[Result | InputError]], items: Sequence[Item]

@@ -43,21 +43,8 @@ class ScanFinder:
         return judge(recording, self._survey(recording.files, recording.given, lambda: recording))
 
     def usable(self, recording: Recording, orient: bool = True) -> Scan:
-        """The scan, for work that cannot go on without one.
-
-        Args:
-            recording: Any.
-            orient: If false it is taken as it lies, but for what the user says of the probe and the tip.
-
-        Raises:
-            InputError: If it has none.
-        """
-        verdict, given = self(recording), recording.given
-        if verdict.scan is None:
-            raise InputError(f"{recording.path} has the status '{verdict.status}': {verdict.notes[0]}.")
-        if orient:
-            return verdict.scan
-        return dataclasses.replace(verdict.scan, probe=given.probe_at or "bottom", tip=given.tip or "right")
+        """Returns the recording's `Verdict.usable_scan`."""
+        return self(recording).usable_scan(recording, orient)
 
     def is_mirrored(self, recording: Recording, orient: bool = True) -> bool:
         """Whether its tip is on the left. It refuses as `usable` does."""

@@ -6,16 +6,14 @@ from typing import Any
 
 import jax
 import numpy as np
-from flax import traverse_util
 from jaxtyping import Array, Float, UInt8
 
 from ultrajax.io.sector import Box, Sector
 from ultrajax.models.screener import CELL, SHAPE, Regions, Screener
 from ultrajax.scan.view import Canvas, Window
 from ultrajax.training.predict import Predictor
-from ultrajax.training.saved_model import PRETRAINED
+from ultrajax.training.saved_model import PRETRAINED, read_arrays
 
-WEIGHTS = PRETRAINED / "screener.npz"
 # The centre of each cell, as x and y on the canvas.
 CENTRES: Float[np.ndarray, "rows columns 2"] = (
     np.moveaxis(np.indices(np.floor_divide(SHAPE, CELL))[::-1], 0, -1) * CELL + (CELL - 1) / 2
@@ -40,8 +38,7 @@ def close_up(sector: Sector, within: Box) -> Window:
 
 @functools.cache
 def _predictor() -> Predictor:
-    with np.load(WEIGHTS) as stored:
-        params = traverse_util.unflatten_dict({name: np.float32(stored[name]) for name in stored}, sep="/")
+    params = jax.tree.map(np.float32, read_arrays(PRETRAINED / "screener.npz"))
     return Predictor(_regions, None, params, batch=1, devices=tuple(jax.local_devices()[:1]))
 
 

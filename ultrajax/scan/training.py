@@ -7,15 +7,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from flax import traverse_util
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from ultrajax.configs import Schedule
-from ultrajax.io.output.atomic import replacing
 from ultrajax.models.screener import SHAPE, Regions, Screener
 from ultrajax.training.batches import Arrays
 from ultrajax.training.loop import Stage, Trainer
 from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.saved_model import write_arrays
 from ultrajax.training.steps import Batch, GradientStep
 
 
@@ -24,9 +23,8 @@ def train_screener(trainer: Trainer, screens: Arrays, epochs: int, path: Path) -
     schedule = Schedule(epochs, 0.003, batch_size=16, optimizer="muon", weight_decay=0.02, anneal=True)
     stage = Stage("screener", GradientStep(_loss, Optimizer.of(schedule)), schedule)
     start = jax.jit(Screener().init)(trainer.key("screener"), jnp.zeros((1, *SHAPE), np.uint8))
-    params = traverse_util.flatten_dict(trainer.fit(stage, start["params"], screens), sep="/")
-    with replacing(path) as partial:
-        np.savez(partial, **{name: np.float16(array) for name, array in params.items()})
+    params = trainer.fit(stage, start["params"], screens)
+    write_arrays(path, jax.tree.map(np.float16, params))
 
 
 def _loss(params: dict[str, Any], batch: Batch, frozen: None) -> Float[Array, " example"]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ultrajax.errors import InputError
 from ultrajax.io.contours import Status
 from ultrajax.io.recording import Recording
 from ultrajax.io.sector import Box, Edge, Sector
@@ -69,6 +70,23 @@ class Verdict:
     notes: tuple[str, ...] = ()  # With the cause and the remedy of any other status than "ok".
     tip_from: str = ""
     evidence: float = 0.0
+
+    def usable_scan(self, recording: Recording, orient: bool = True) -> Scan:
+        """Returns the scan, for work that cannot go on without one.
+
+        Args:
+            recording: The one that was judged.
+            orient: If false it is taken as it lies, but for what the user says of the probe and the tip.
+
+        Raises:
+            InputError: If it has none.
+        """
+        if self.scan is None:
+            raise InputError(f"{recording.path} has the status '{self.status}': {self.notes[0]}.")
+        if orient:
+            return self.scan
+        given = recording.given
+        return dataclasses.replace(self.scan, probe=given.probe_at or "bottom", tip=given.tip or "right")
 
     def doubting(self, *doubts: str) -> "Verdict":
         """With the status "check" for these reasons, if there are any."""

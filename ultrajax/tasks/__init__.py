@@ -1,1 +1,1 @@
-"""What each job takes in, learns, scores and predicts."""
+"""What can be learned: each task with its configs, training, prediction, scores and baselines."""

@@ -1,61 +1,45 @@
 """A run from start to finish, whatever its task."""
 
+import collections
 import contextlib
 import dataclasses
 from pathlib import Path
 from typing import Any
 
 from ultrajax import configs
+from ultrajax.configs import Config
+from ultrajax.datasets.cache import Examples
 from ultrajax.errors import InputError
 from ultrajax.io.identity import digest
 from ultrajax.io.output.folder import OutputFolder
-from ultrajax.plots import training as plots
-from ultrajax.tasks.age import learning as age
-from ultrajax.tasks.contours import learning as contours
-from ultrajax.tasks.gestures import learning as gestures
-from ultrajax.tasks.report import Report
-from ultrajax.tasks.splits import Corpus, Examples, inherited_from
+from ultrajax.messages import a_few, tell
+from ultrajax.plots.training import loss_curves
+from ultrajax.tasks.corpus import Corpus, inherited_from
+from ultrajax.tasks.migrations import fingerprints_of_0_2
+from ultrajax.tasks.registry import load_any_model, task_of
+from ultrajax.tasks.report import Report, save_figure
+from ultrajax.tasks.run_record import Run
+from ultrajax.tasks.task import Data
 from ultrajax.training.checkpoints import read_metrics
 from ultrajax.training.devices import first_devices, is_first_host, wait_for_all_hosts
 from ultrajax.training.loop import Trainer
-from ultrajax.training.migrations import fingerprints_of_0_2
-from ultrajax.training.run import Run
-from ultrajax.training.saved_model import Model, load_model
-
-# What weights depend on. Other settings may differ from those of the --init model.
-_ARCHITECTURE = (
-    "kind",
-    "canvas",
-    "widths",
-    "pool",
-    "ridges",
-    "context_ms",
-    "z_score",
-    "label",
-    "pretraining",
-)
+from ultrajax.training.saved_model import Model
 
 
-def _task(config: configs.Config) -> Any:
-    """A module with `gather`, `check`, `pretrain`, `finetune`, `fit_baselines` and `evaluate`."""
-    return {configs.GestureConfig: gestures, configs.AgeConfig: age}.get(type(config), contours)
-
-
-def train(
-    run: Run, examples: Examples, workdir: Path, devices: int | None, finetune: bool = True
+def run_stages(
+    run: Run, examples: Examples, workdir: Path, devices: int | None, finetune: bool
 ) -> Report | None:
     """Runs the stages that `workdir` lacks, then evaluates. Without `finetune` it stops after pretraining.
 
     Of several hosts, the first alone writes tables and has a report.
     """
-    config, task = run.config, _task(run.config)
+    config = run.config
+    task = task_of(config)
     trainer = Trainer(config.seed, workdir, first_devices(devices), show_progress=True)
     start = _starting_model(config, run.init) if run.init else None
     corpus = task.gather(config, examples)
     rows = corpus.split(config.holdout, config.seed).train
-    task.check(config, corpus, rows)
-    if start and isinstance(config, configs.GestureConfig):
-        gestures.check_start(start, config, corpus, rows)
+    task.check(config, corpus, rows, start)
     with OutputFolder(workdir).claim() if is_first_host() else contextlib.nullcontext() as out:
         if out:
             run.begin(workdir)
@@ -68,35 +52,49 @@ def train(
             model.facts["inherited"] = inherited_from(start)
         model.arrays["baselines"] = task.fit_baselines(model, corpus, rows)
         model.save(workdir / "model")
-        return _evaluate(model, corpus, out, workdir) if out else None
+        return _write_report(model, corpus, out, workdir) if out else None
 
 
-def _starting_model(config: configs.Config, init: str) -> Model:
-    model = load_model(init)
+def score(model: Model[Any], examples: Examples, out: Path | None, workdir: Path) -> Report:
+    """Evaluates a model. With `out` it writes the scores, the figures, and the losses of its `workdir`."""
+    task = task_of(model.config)
+    corpus = task.gather(model.config, examples)
+    if model.facts["data"] == digest(fingerprints_of_0_2(examples.folder, examples.fingerprints)):
+        corpus = dataclasses.replace(corpus, digest=model.facts["data"])
+    if out is None:
+        return task.evaluate(model, corpus, None)
+    with OutputFolder(out).claim(["scores.csv"]) as folder:
+        return _write_report(model, corpus, folder, workdir)
+
+
+def load_examples(config: Config, data: Data) -> Examples:
+    """Returns the data set of a config's task, and tells which recordings were left out of it."""
+    examples = task_of(config).examples(config, data)
+    by_reason = collections.defaultdict(list)
+    for name, reason in examples.facts.get("skipped", {}).items():
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        tell(f"Skipped {a_few(names)}: {reason}")
+    return examples
+
+
+def _starting_model(config: Config, init: str) -> Model[Any]:
+    model = load_any_model(init)
     theirs = dict(configs.flatten(configs.to_json(model.config)))
+    architecture = ("kind", *task_of(config).architecture)
     for name, value in configs.flatten(configs.to_json(config)):
-        if value != theirs.get(name) and name.partition(".")[0] in _ARCHITECTURE:
+        if name.partition(".")[0] in architecture and value != theirs.get(name):
             raise InputError(
                 f"{init} has {name} {theirs.get(name)}, not {value}. Give --init a model of this config."
             )
     return model
 
 
-def evaluate(model: Model, examples: Examples, out: Path | None, workdir: Path) -> Report:
-    corpus = _task(model.config).gather(model.config, examples)
-    if model.facts["data"] == digest(fingerprints_of_0_2(examples.folder, examples.fingerprints)):
-        corpus = dataclasses.replace(corpus, digest=model.facts["data"])
-    if out is None:
-        return _task(model.config).evaluate(model, corpus, None)
-    with OutputFolder(out).claim(["scores.csv"]) as folder:
-        return _evaluate(model, corpus, folder, workdir)
-
-
-def _evaluate(model: Model, corpus: Corpus, out: OutputFolder, workdir: Path) -> Report:
-    report = _task(model.config).evaluate(model, corpus, out)
+def _write_report(model: Model[Any], corpus: Corpus, out: OutputFolder, workdir: Path) -> Report:
+    report = task_of(model.config).evaluate(model, corpus, out)
     report.save(out)
-    if metrics := read_metrics(workdir):
-        with out.write("losses.png") as path:
-            plots.loss_curves(metrics).savefig(path)
-        return dataclasses.replace(report, figures=[*report.figures, "losses.png"])
-    return report
+    metrics = read_metrics(workdir)
+    if not metrics:
+        return report
+    losses = save_figure(out, "losses.png", loss_curves(metrics))
+    return dataclasses.replace(report, figures=[*report.figures, losses])

@@ -13,38 +13,43 @@ SAMPLE_SIZE = 2000  # Examples enough to fit a scaling or a baseline.
 
 
 class Scaling(TypedDict):
+    """What z-scores each feature."""
+
     mean: Float[np.ndarray, " feature"]
     deviation: Float[np.ndarray, " feature"]
 
 
 def fit_scaling(values: Float[np.ndarray, "example feature"], floor: float = 0.0) -> Scaling:
-    """A constant feature keeps its size. `floor` keeps nearly constant ones from being blown up."""
+    """Fits a scaling. A constant feature keeps its size, and no deviation is taken as less than `floor`."""
     deviation = values.std(0)
     return Scaling(mean=values.mean(0), deviation=np.maximum(np.where(deviation < 1e-3, 1, deviation), floor))
 
 
 def scale(scaling: Scaling, values: Float[Array, "... feature"]) -> Float[Array, "... feature"]:
+    """Returns z-scores."""
     return (values - scaling["mean"]) / scaling["deviation"]
 
 
 def unscale(scaling: Scaling, values: Float[Array, "... feature"]) -> Float[Array, "... feature"]:
+    """Undoes `scale`."""
     return values * scaling["deviation"] + scaling["mean"]
 
 
 def vectors(
-    frames: Float[Array, "batch ... height width"], pool: int, ridges: int
+    frames: Float[Array, "batch ... height width"], pool: int, contrast_window: int
 ) -> Float[Array, "batch pixel"]:
-    """Means over blocks `pool` pixels wide. With `ridges`, how far each outshines a window that wide."""
+    """Returns the means of blocks `pool` pixels wide, or how far each outshines its `contrast_window`."""
     image = _pooled(frames, pool)
-    if ridges:
-        detail = image - _local_mean(image, ridges)
-        energy = _local_mean(detail**2, 2 * ridges - 1) + 0.3 * (detail**2).mean((-2, -1), keepdims=True)
+    if contrast_window:
+        detail = image - _local_mean(image, contrast_window)
+        local_energy = _local_mean(detail**2, 2 * contrast_window - 1)
+        energy = local_energy + 0.3 * (detail**2).mean((-2, -1), keepdims=True)
         image = _standardised((detail / (energy + 1e-5) ** 0.5).clip(min=0))
     return image.reshape(len(frames), -1)
 
 
 def reduced(canvases: UInt8[np.ndarray, "batch height width"]) -> Float[np.ndarray, "batch pixel"]:
-    """What the baselines see: about 24 rows of pixels, z-scored within each frame."""
+    """Returns what the baselines see: about 24 rows of pixels, z-scored within each frame."""
     image = _pooled(canvases / np.float32(255), max(1, canvases.shape[1] // 24))
     return _standardised(image).reshape(len(canvases), -1)
 
@@ -52,9 +57,8 @@ def reduced(canvases: UInt8[np.ndarray, "batch height width"]) -> Float[np.ndarr
 def _pooled(frames: Image, pool: int) -> Image:
     *batch, height, width = frames.shape
     rows, columns = height // pool, width // pool
-    return (
-        frames[..., : rows * pool, : columns * pool].reshape(*batch, rows, pool, columns, pool).mean((-3, -1))
-    )
+    blocks = frames[..., : rows * pool, : columns * pool].reshape(*batch, rows, pool, columns, pool)
+    return blocks.mean((-3, -1))
 
 
 def _standardised(image: Image) -> Image:
@@ -62,7 +66,7 @@ def _standardised(image: Image) -> Image:
 
 
 def _local_mean(image: Float[Array, "... height width"], size: int) -> Float[Array, "... height width"]:
-    """As products with banded matrices, because a convolution is slow inside XLA's CPU loops."""
+    """Takes it as products with banded matrices, because a convolution is slow inside XLA's CPU loops."""
     down, across = (
         ndimage.uniform_filter1d(np.eye(side, dtype=np.float32), size, 0) for side in image.shape[-2:]
     )

@@ -1,8 +1,11 @@
 """Scores beside their baselines."""
 
 import dataclasses
-import math
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas
+from matplotlib.figure import Figure
 
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.tables.writing import write_records
@@ -10,24 +13,46 @@ from ultrajax.io.tables.writing import write_records
 
 @dataclasses.dataclass(frozen=True)
 class Report:
+    """A model's scores beside those of trivial methods. Printing it gives what the command prints.
+
+    Attributes:
+        split: Says what was scored, and how much of it was trained on.
+        scores: By method, and then by measure.
+        figures: The pictures that were written.
+
+    Example:
+        >>> import ultrajax
+        >>> scores = {"model": {"frames": 40, "msd_mm": 0.9}, "mean contour": {"frames": 40, "msd_mm": 7.3}}
+        >>> print(ultrajax.Report("made-up data", scores))
+        Scored on made-up data.
+                      frames  msd_mm
+        model             40   0.900
+        mean contour      40   7.300
+    """
+
     split: str
-    scores: Mapping[str, Mapping[str, float]]  # By method, then by measure.
-    figures: Sequence[str] = ()  # Names in the output folder.
+    scores: Mapping[str, Mapping[str, float]]
+    figures: Sequence[Path] = ()
+
+    def to_dataframe(self) -> pandas.DataFrame:
+        """Returns the scores, with a row for each method."""
+        return pandas.DataFrame(list(self.scores.values()), index=list(self.scores))
 
     def save(self, out: OutputFolder, name: str = "scores.csv") -> None:
+        """Writes the scores as a table, each row of which names the split."""
+        rows = [{"method": method, **scores, "split": self.split} for method, scores in self.scores.items()]
         with out.write(name) as path:
-            rows = [
-                {"method": method, **scores, "split": self.split} for method, scores in self.scores.items()
-            ]
             write_records(path, rows)
 
     def __str__(self) -> str:
-        measures = list(next(iter(self.scores.values())))
-        rows = [["", *measures], *([name, *map(_shown, row.values())] for name, row in self.scores.items())]
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
-        return "\n".join([f"Scored on {self.split}.", *lines])
+        lines = [f"Scored on {self.split}.", self.to_dataframe().to_string(na_rep="", float_format="%.3f")]
+        if self.figures:
+            lines.append(f"Figures: {', '.join(map(str, self.figures))}")
+        return "\n".join(lines)
 
 
-def _shown(value: float) -> str:
-    return str(value) if isinstance(value, int) else "" if math.isnan(value) else f"{value:.3f}"
+def save_figure(out: OutputFolder, name: str, figure: Figure) -> Path:
+    """Writes a figure, and returns its path for a `Report`."""
+    with out.write(name) as path:
+        figure.savefig(path)
+    return out.path / name

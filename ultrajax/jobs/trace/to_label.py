@@ -25,9 +25,16 @@ FOLDER = "labeled-data"
 _SCORER = "ultrajax"
 
 
-class _Candidate(NamedTuple):
+class _Origin(NamedTuple):
+    """What a recording's pictures are made from."""
+
     recording: Recording
     scan: Scan
+    recipe: str
+
+
+class _Candidate(NamedTuple):
+    recording: str
     frame: int
     points: Float[np.ndarray, "part 2"]
     doubt: float
@@ -37,8 +44,9 @@ class _Candidate(NamedTuple):
 def most_useful(
     doubts: Float[np.ndarray, " frame"], shapes: Float[np.ndarray, "frame coordinate"], count: int
 ) -> list[int]:
-    """The most doubtful, then each time the greatest product of doubt and distance from those chosen."""
-    chosen, distances = [], np.full(len(doubts), 1e6)
+    """Picks the most doubtful frame, then each time the greatest product of doubt and distance from those."""
+    chosen = []
+    distances = np.full(len(doubts), 1e6)
     for _ in range(min(count, len(doubts))):
         chosen.append(int((doubts * distances).argmax()))
         distances = np.minimum(distances, np.linalg.norm(shapes - shapes[chosen[-1]], axis=1))
@@ -47,17 +55,17 @@ def most_useful(
 
 
 @dataclasses.dataclass
-class Picker:
+class FramePicker:
     """Keeps `count` frames of each recording, and in the end that many of them all."""
 
     count: int
     written: int = 0
     _candidates: list[_Candidate] = dataclasses.field(default_factory=list)
-    _traced: dict[str, tuple[Recording, Scan, str]] = dataclasses.field(default_factory=dict)  # And recipes.
+    _origins: dict[str, _Origin] = dataclasses.field(default_factory=dict)
 
     def consider(self, recording: Recording, scan: Scan, contours: Contours, origin: str) -> None:
-        """`origin` names the recording's content and its scan: all that its pictures come from."""
-        self._traced[recording.name] = recording, scan, digest(code_version(), origin)
+        """Notes a recording's best frames. `origin` names its content and its scan."""
+        self._origins[recording.name] = _Origin(recording, scan, digest(code_version(), origin))
         rows = np.flatnonzero(~np.isnan(contours.points).any((1, 2)) & ~contours.repeats)
         if not (self.count and len(rows)):
             return
@@ -68,7 +76,7 @@ class Picker:
             points = np.vstack([contours.points[row], contours.landmarks[row]]).astype(float)
             frame = int(contours.frames[row])
             self._candidates.append(
-                _Candidate(recording, scan, frame, points, doubts[best], shapes[best].copy())
+                _Candidate(recording.name, frame, points, doubts[best], shapes[best].copy())
             )
 
     def write(self, out: OutputFolder, outcome: Outcome) -> None:
@@ -77,15 +85,14 @@ class Picker:
         shapes = np.array([candidate.shape for candidate in self._candidates])
         by_recording = collections.defaultdict(list)
         for index in most_useful(doubts, shapes, self.count):
-            by_recording[self._candidates[index].recording.name].append(self._candidates[index])
+            by_recording[self._candidates[index].recording].append(self._candidates[index])
         for name, chosen in by_recording.items():
             if _is_corrected(out, name):
                 tell(f"{out.path / FOLDER / name} holds your corrections, and is left as it is.")
                 continue
             with outcome.surviving():
-                _write_folder(
-                    out, sorted(chosen, key=lambda candidate: candidate.frame), self._traced[name][2]
-                )
+                chosen.sort(key=lambda candidate: candidate.frame)
+                _write_folder(out, chosen, self._origins[name])
                 self.written += len(chosen)
         for table in sorted(out.path.glob(f"{FOLDER}/**/CollectedData_{_SCORER}.csv")):
             name = table.parent.relative_to(out.path / FOLDER).as_posix()
@@ -95,25 +102,26 @@ class Picker:
     def _tidy(self, out: OutputFolder, name: str) -> None:
         """Deals with the files of an earlier run. Corrections stay, with their pictures."""
         earlier = out.stale(f"{FOLDER}/{glob.escape(name)}/*")
-        recording, scan, recipe = self._traced.get(name, (None, None, "none"))
-        outdated = [file for file in earlier if not out.is_current(file, recipe)]
+        origin = self._origins.get(name)
+        outdated = [file for file in earlier if not (origin and out.is_current(file, origin.recipe))]
         if not _is_corrected(out, name):
             for file in earlier if self.count else outdated:
                 out.remove(file)
-        elif recording and scan:
-            for file in (file for file in outdated if file.endswith(".png")):
-                _hide_more(out, file, scan, recording.shape, recipe)
+        elif origin:
+            for file in outdated:
+                if file.endswith(".png"):
+                    _hide_more(out, file, origin)
 
 
-def _hide_more(out: OutputFolder, file: str, scan: Scan, shape: tuple[int, int], recipe: str) -> None:
+def _hide_more(out: OutputFolder, file: str, origin: _Origin) -> None:
     """Blacks out of a labelled image what may no longer be shown. The rest stays as it was labelled."""
     image = read_recording(out.path / file)
-    if image.shape != shape:  # It is of the recording as that was once read, and the scan does not fit it.
-        return
-    pictures = Pictures(image, dataclasses.replace(scan, is_inverted=False), np.zeros(1, int))
+    if image.shape != origin.recording.shape:
+        return  # It is of the recording as that was once read, and the scan does not fit it.
+    pictures = Pictures(image, dataclasses.replace(origin.scan, is_inverted=False), np.zeros(1, int))
     [canvas] = pictures.of(np.zeros(1, int))
     shown = image.read(np.zeros(1, int))[0] * (pictures.window.undraw(canvas, image.shape) > 0)
-    with out.write(file, recipe) as path:
+    with out.write(file, origin.recipe) as path:
         Image.fromarray(shown).save(path)
 
 
@@ -122,9 +130,9 @@ def _is_corrected(out: OutputFolder, name: str) -> bool:
     return not all(out.may_write(f"{FOLDER}/{name}/{table.name}") for table in tables)
 
 
-def _write_folder(out: OutputFolder, chosen: list[_Candidate], recipe: str) -> None:
+def _write_folder(out: OutputFolder, chosen: list[_Candidate], origin: _Origin) -> None:
     """Images keep the frames' size, so that labels are in the recording's pixels."""
-    recording, scan = chosen[0].recording, chosen[0].scan
+    recording, scan, recipe = origin
     frames = np.array([candidate.frame for candidate in chosen])
     images = [f"img{frame:06}.png" for frame in frames]
     pictures = Pictures(recording, scan, frames)

@@ -1,138 +1,184 @@
 """Berry & Fasel's table of gesture accuracies, in five folds of two kinds, on any labelled corpus."""
 
+import collections
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import tqdm
 from jaxtyping import Float, Int
-from sklearn import model_selection
+from sklearn import metrics, model_selection
 
 from ultrajax.analysis.curves import resample
 from ultrajax.configs import GestureConfig
 from ultrajax.errors import InputError
 from ultrajax.io.identity import digest
 from ultrajax.io.output.folder import OutputFolder
-from ultrajax.papers.berry_fasel.traces import Traces
-from ultrajax.plots import gestures as plots
-from ultrajax.tasks.gestures import baselines, learning
-from ultrajax.tasks.report import Report
-from ultrajax.tasks.splits import Corpus
+from ultrajax.jobs.paths import Location, as_path
+from ultrajax.jobs.train import Overrides, chosen_config, data_folder
+from ultrajax.papers.berry_fasel.traces import Traces, from_table, from_tracer
+from ultrajax.plots.gestures import confusions
+from ultrajax.tasks.corpus import Corpus
+from ultrajax.tasks.experiment import load_examples
+from ultrajax.tasks.gestures import baselines
+from ultrajax.tasks.gestures.configs import QUICK_PAPER_GESTURES
+from ultrajax.tasks.gestures.evaluate import predict_by_frame, scores
+from ultrajax.tasks.gestures.train import GestureTask, classes_of
+from ultrajax.tasks.report import Report, save_figure
+from ultrajax.tasks.task import Rows
+from ultrajax.training.devices import first_devices
 from ultrajax.training.loop import Trainer
 
 _FOLDS = 5
-_NARROW, _WIDE = (646, 646, 3230), (1096, 1096, 5480)
-_NETWORKS = {
-    "DBN 646-646-3230": (_NARROW, False),
-    "DBN 1096-1096-5480": (_WIDE, False),
-    "tDBN 1096-1096-5480": (_WIDE, True),
-    "tDBN 646-646-3230": (_NARROW, True),
+_TRACE_POINTS = 50
+_NARROW = 646, 646, 3230
+_WIDE = 1096, 1096, 5480
+_PUBLISHED = {
+    "DBN 646-646-3230": 0.4299,
+    "DBN 1096-1096-5480": 0.4210,
+    "tDBN 1096-1096-5480": 0.8648,
+    "tDBN 646-646-3230": 0.8664,
+    "SVM on traces": 0.7036,
+    "PCA + SVM": 0.5360,
 }
-_PUBLISHED = dict(
-    zip(
-        [*_NETWORKS, "SVM on traces", "PCA + SVM"],
-        (0.4299, 0.4210, 0.8648, 0.8664, 0.7036, 0.5360),
-        strict=True,
-    )
-)
+
+
+def reproduce_gestures(
+    data: Location,
+    workdir: Location,
+    *,
+    config: str | GestureConfig | None = None,
+    overrides: Overrides = None,
+    traces: Location | None = None,
+    frames: int | None = None,
+    width: float = 1.0,
+    recordings: Location | None = None,
+    devices: int | None = None,
+    cache_dir: Location | None = None,
+) -> list[Report]:
+    """Compares five networks and two SVMs as Berry & Fasel do, as `ultrajax reproduce gestures` does.
+
+    Args:
+        data: Recordings beside TextGrids.
+        workdir: A folder for the tables and figures. The same call goes on from the runs that are finished.
+        config: Gives the input and the schedules. By default they are the paper's input, and short ones.
+        overrides: Fields of the config to change, as `--set` does.
+        traces: Hand traces for the SVM, in the form of `contours.csv`. By default the shipped tracer's.
+        frames: The most frames to use.
+        width: Scales the published widths.
+        recordings: A table of settings, with a row for each recording.
+        devices: How many devices to use. By default all are.
+        cache_dir: Where prepared data is kept.
+
+    Returns:
+        The table for folds by frame, as in the paper, and that for folds by speaker.
+
+    Raises:
+        InputError: If the config is no gesture config, or the data cannot be split into folds.
+
+    Example:
+        >>> import ultrajax
+        >>> by_frame, by_speaker = ultrajax.reproduce_gestures("labelled", "runs/table")  # doctest: +SKIP
+        >>> by_frame.scores["tDBN 646-646-3230"]["published"]  # doctest: +SKIP
+        0.8664
+    """
+    chosen = chosen_config(config or QUICK_PAPER_GESTURES, overrides)
+    if not isinstance(chosen, GestureConfig):
+        raise InputError(f"{config} is no gesture config. Give tdbn_gestures_paper, or leave it out.")
+    examples = load_examples(chosen, data_folder(data, recordings, cache_dir))
+    contours = from_table(as_path(traces)) if traces else from_tracer(examples.sources)
+    corpus = GestureTask().gather(chosen, examples)
+    rows = np.sort(np.random.default_rng(chosen.seed).permutation(len(examples))[:frames])
+    trainer = Trainer(chosen.seed, devices=first_devices(devices))
+    with OutputFolder(as_path(workdir)).claim() as out:
+        return _Comparison(
+            chosen, published_networks(chosen, width), corpus, rows, contours, trainer, out
+        ).run()
 
 
 def published_networks(config: GestureConfig, scale: float = 1.0) -> dict[str, GestureConfig]:
-    """The paper's four networks with the schedules of `config`, and one with no pretraining."""
+    """Returns the paper's four networks with the schedules of `config`, and one with no pretraining."""
 
-    def changed(widths: tuple[int, ...], **fields: Any) -> GestureConfig:
-        widths = tuple(max(1, round(scale * width)) for width in widths)
-        return dataclasses.replace(
-            config, pretraining=dataclasses.replace(config.pretraining, widths=widths, **fields)
-        )
+    def network(widths: tuple[int, ...], **fields: Any) -> GestureConfig:
+        scaled = tuple(max(1, round(scale * width)) for width in widths)
+        pretraining = dataclasses.replace(config.pretraining, widths=scaled, **fields)
+        return dataclasses.replace(config, pretraining=pretraining)
 
     skipped = dataclasses.replace(config.pretraining.first, epochs=0)
-    networks = {name: changed(widths, joint=joint) for name, (widths, joint) in _NETWORKS.items()}
-    return networks | {
-        "MLP 646-646-3230, no pretraining": changed(_NARROW, joint=False, first=skipped, upper=skipped)
+    return {
+        "DBN 646-646-3230": network(_NARROW, joint=False),
+        "DBN 1096-1096-5480": network(_WIDE, joint=False),
+        "tDBN 1096-1096-5480": network(_WIDE, joint=True),
+        "tDBN 646-646-3230": network(_NARROW, joint=True),
+        "MLP 646-646-3230, no pretraining": network(_NARROW, joint=False, first=skipped, upper=skipped),
     }
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Reproduction:
+class _Comparison:
     """Each finished run is kept in `out`, so a rerun does only what is missing."""
 
+    config: GestureConfig
     networks: Mapping[str, GestureConfig]
     corpus: Corpus
-    rows: Int[np.ndarray, " row"]
+    rows: Rows
     traces: Traces
-    traces_name: str  # Says where they come from; other traces have another name.
     trainer: Trainer
     out: OutputFolder
 
     def run(self) -> list[Report]:
-        labels, (unit, groups) = self.corpus.labels[self.rows], self.corpus.groups
-        groups = groups[self.rows]
+        unit, all_groups = self.corpus.groups
+        groups = all_groups[self.rows]
         if len(set(groups)) < 2:
             raise InputError("The data is a single recording, which cannot be split into folds. Add more.")
-        by_frame = model_selection.KFold(_FOLDS, shuffle=True, random_state=self.trainer.seed).split(labels)
-        by_group = model_selection.GroupKFold(min(_FOLDS, len(set(groups)))).split(labels, groups=groups)
+        by_frame = model_selection.KFold(_FOLDS, shuffle=True, random_state=self.trainer.seed)
+        by_group = model_selection.GroupKFold(min(_FOLDS, len(set(groups))))
         return [
-            self._compare("frame", list(by_frame), "as in the paper; speakers are on both sides"),
-            self._compare(unit, list(by_group), f"no {unit} is on both sides"),
+            self._compare("frame", by_frame.split(self.rows), "as in the paper; speakers are on both sides"),
+            self._compare(unit, by_group.split(self.rows, groups=groups), f"no {unit} is on both sides"),
         ]
 
-    def _compare(self, unit: str, folds: list[tuple[np.ndarray, np.ndarray]], caveat: str) -> Report:
-        counts: dict[str, list[np.ndarray]] = {}
-        jobs = [
-            (method, self.rows[train], self.rows[test]) for method in self._methods for train, test in folds
-        ]
-        for method, train, test in tqdm.tqdm(jobs, f"Folds by {unit}", unit="run"):
-            counts.setdefault(method, []).append(self._kept_confusion(method, train, test))
+    def _compare(self, unit: str, places: Iterable[tuple[np.ndarray, np.ndarray]], caveat: str) -> Report:
+        folds = [(self.rows[train], self.rows[test]) for train, test in places]
+        methods = [*self.networks, "SVM on traces", "PCA + SVM", "majority class"]
+        runs = [(method, train, test) for method in methods for train, test in folds]
+        counts = collections.defaultdict(list)
+        for method, train, test in tqdm.tqdm(runs, f"Folds by {unit}", unit="run"):
+            counts[method].append(self._kept_confusion(method, train, test))
+        pooled = {method: np.sum(matrices, axis=0) for method, matrices in counts.items()}
         table = {}
         for method, matrices in counts.items():
             accuracies = [matrix.trace() / matrix.sum() for matrix in matrices]
-            pooled = learning.scores(np.sum(matrices, axis=0), self._classes)
             table[method] = {
                 "mean_accuracy": np.mean(accuracies),
                 "best_fold": max(accuracies),
-                "balanced_accuracy": pooled["balanced_accuracy"],
+                "balanced_accuracy": scores(pooled[method], self._classes)["balanced_accuracy"],
                 "published": _PUBLISHED.get(method, np.nan),
             }
-        with self.out.write(figure := f"confusion_by_{unit}.png") as path:
-            plots.confusions(
-                {method: np.sum(each, axis=0) for method, each in counts.items()}, self._classes
-            ).savefig(path)
+        figure = save_figure(self.out, f"confusion_by_{unit}.png", confusions(pooled, self._classes))
         split = f"{len(self.rows)} frames in {len(folds)} folds by {unit} ({caveat})"
-        report = Report(f"{split}, with traces from {self.traces_name}", table, [figure])
+        report = Report(f"{split}, with traces from {self.traces.name}", table, [figure])
         report.save(self.out, f"scores_by_{unit}.csv")
         return report
 
-    @property
-    def _methods(self) -> list[str]:
-        return [*self.networks, "SVM on traces", "PCA + SVM", "majority class"]
-
     @functools.cached_property
     def _classes(self) -> list[str]:
-        return learning.classes_of(next(iter(self.networks.values())), self.corpus, self.rows)
+        return classes_of(self.config.labelling, self.corpus, self.rows)
 
-    def _kept_confusion(
-        self, method: str, train: np.ndarray, test: np.ndarray
-    ) -> Int[np.ndarray, "true predicted"]:
-        recipe = self.networks.get(method) or (next(iter(self.networks.values())), self.traces_name)
-
+    def _kept_confusion(self, method: str, train: Rows, test: Rows) -> Int[np.ndarray, "true predicted"]:
         def compute() -> list:
-            truth = learning.class_numbers(self.corpus, self._classes)
+            truth = self.corpus.class_numbers(self._classes)
             predicted = self._predict(method, truth, train, test)
-            return learning.confusion(truth[test], predicted, self._classes).tolist()
+            return metrics.confusion_matrix(truth[test], predicted, labels=range(len(self._classes))).tolist()
 
+        recipe = self.networks.get(method) or (self.config, self.traces.name)
         return np.array(self.out.kept(digest(self.corpus.digest, method, recipe, train.tolist()), compute))
 
-    def _predict(self, method: str, truth: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        if config := self.networks.get(method):
-            # A fold may lack a class, which then counts as missed.
-            config = dataclasses.replace(config, labelling=dataclasses.replace(config.labelling, classes=()))
-            arrays = learning.pretrain(config, self.corpus, train, self.trainer)
-            model = learning.finetune(config, self.corpus, train, self.trainer, arrays)
-            numbers = np.array([self._classes.index(name) for name in model.facts["classes"]])
-            return numbers[learning.predict(model, self.corpus, test)]
+    def _predict(self, method: str, truth: np.ndarray, train: Rows, test: Rows) -> Int[np.ndarray, " row"]:
+        if method in self.networks:
+            return self._predict_by_network(self.networks[method], train, test)
         if method == "majority class":
             return np.full(len(test), np.bincount(truth[train]).argmax())
         if method == "PCA + SVM":
@@ -141,17 +187,26 @@ class Reproduction:
         curves = np.where(np.isnan(self._curves), np.nanmean(self._curves[train], axis=0), self._curves)
         return baselines.tuned_svm(curves[train], truth[train]).predict(curves[test])
 
+    def _predict_by_network(self, config: GestureConfig, train: Rows, test: Rows) -> Int[np.ndarray, " row"]:
+        # A fold may lack a class, which then counts as missed.
+        config = dataclasses.replace(config, labelling=dataclasses.replace(config.labelling, classes=()))
+        task = GestureTask()
+        arrays = task.pretrain(config, self.corpus, train, self.trainer)
+        model = task.finetune(config, self.corpus, train, self.trainer, arrays)
+        numbers = np.array([self._classes.index(name) for name in model.facts["classes"]])
+        return numbers[predict_by_frame(model, self.corpus, test)]
+
     @functools.cached_property
-    def _curves(self) -> Float[np.ndarray, "example 100"]:
-        """Each frame's trace as 50 points; NaN where there is none."""
-        curves = np.full((len(self.corpus.labels), 100), np.nan)
-        for name in np.unique(self.corpus.recordings[self.rows]):
-            rows = self.rows[self.corpus.recordings[self.rows] == name]
-            for row, points in zip(
-                rows, self.traces(str(name), self.corpus.arrays["frame"][rows]), strict=True
-            ):
+    def _curves(self) -> Float[np.ndarray, "example coordinate"]:
+        """Each frame's trace, resampled. It is NaN where there is none."""
+        curves = np.full((len(self.corpus.labels), 2 * _TRACE_POINTS), np.nan)
+        recordings = self.corpus.recordings[self.rows]
+        for name in np.unique(recordings):
+            rows = self.rows[recordings == name]
+            traces = self.traces.look_up(str(name), self.corpus.arrays["frame"][rows])
+            for row, points in zip(rows, traces, strict=True):
                 if np.isfinite(points).all(1).sum() > 1:
-                    curves[row] = resample(points, 50).ravel()
+                    curves[row] = resample(points, _TRACE_POINTS).ravel()
         if np.isnan(curves[self.rows, 0]).mean() > 0.5:
-            raise InputError(f"Most labelled frames have no trace from {self.traces_name}. Check --traces.")
+            raise InputError(f"Most labelled frames have no trace from {self.traces.name}. Check --traces.")
         return curves

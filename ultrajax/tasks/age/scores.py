@@ -1,9 +1,12 @@
 """Errors in years, with bootstrap intervals. Children are resampled whole, since their frames are alike."""
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 _RESAMPLES = 2000
+
+Years = Float[np.ndarray, " unit"]  # Of each frame, or of each child.
+Weights = Float[np.ndarray, "draw child"]  # How often each child is drawn. The first row is the data itself.
 
 
 def scores(
@@ -12,35 +15,46 @@ def scores(
     mean_age: float,
     children: np.ndarray,
 ) -> dict[str, dict[str, float]]:
-    """The model and the mean age, per frame and per child. `gain` is the mean age's MSE less the method's."""
+    """Scores the model and the mean age, per frame and per child.
+
+    `gain` is the mean age's MSE less the method's. Each measure has the `_low` and `_high` ends of its 95%
+    interval beside it.
+    """
     names, child = np.unique(children, return_inverse=True)
-    truth, estimate, frames = truth.astype(float), estimate.astype(float), np.bincount(child)
+    count = len(names)
+    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+    weights = np.vstack([np.ones(count), draws])
+
+    def by_child(years: np.ndarray) -> np.ndarray:
+        return np.bincount(child, years) / np.bincount(child)
+
+    truth = truth.astype(float)
+    estimate = estimate.astype(float)
     units = {
         "frame": (truth, estimate, child),
-        "child": (
-            np.bincount(child, truth) / frames,
-            np.bincount(child, estimate) / frames,
-            np.arange(len(names)),
-        ),
+        "child": (by_child(truth), by_child(estimate), np.arange(count)),
     }
-    draws = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), _RESAMPLES)
-    weights = np.vstack([np.ones(len(names)), draws])
     table = {}
     for unit, (true, estimated, owner) in units.items():
-        for method, guess in (("model", estimated), ("mean age", np.full(len(true), mean_age))):
-            row: dict[str, float] = {"n": len(true)}
-            for name, (value, *resampled) in _measures(
-                true - mean_age, guess - mean_age, owner, weights
-            ).items():
-                has_interval = len(names) > 1 and np.isfinite(resampled).any()
-                low, high = np.nanquantile(resampled, [0.025, 0.975]) if has_interval else (np.nan, np.nan)
-                row |= {name: float(value), f"{name}_low": float(low), f"{name}_high": float(high)}
-            table[f"{method}, per {unit}"] = row
+        table[f"model, per {unit}"] = _row(true - mean_age, estimated - mean_age, owner, weights)
+        table[f"mean age, per {unit}"] = _row(true - mean_age, np.zeros(len(true)), owner, weights)
     return table
 
 
+def _row(truth: Years, guess: Years, child: Int[np.ndarray, " unit"], weights: Weights) -> dict[str, float]:
+    row: dict[str, float] = {"n": len(truth)}
+    has_several_children = weights.shape[1] > 1
+    for name, values in _measures(truth, guess, child, weights).items():
+        resampled = values[1:]
+        low = high = np.nan
+        if has_several_children and np.isfinite(resampled).any():
+            low, high = np.nanquantile(resampled, [0.025, 0.975])
+        row |= {name: float(values[0]), f"{name}_low": float(low), f"{name}_high": float(high)}
+    return row
+
+
 def _measures(
-    truth: np.ndarray, guess: np.ndarray, child: np.ndarray, weights: Float[np.ndarray, "draw child"]
+    truth: Years, guess: Years, child: Int[np.ndarray, " unit"], weights: Weights
 ) -> dict[str, Float[np.ndarray, " draw"]]:
     """Both ages are counted from the mean age."""
 
@@ -49,6 +63,6 @@ def _measures(
 
     mse = mean((guess - truth) ** 2)
     variances = np.stack([mean(values**2) - mean(values) ** 2 for values in (truth, guess)])
-    spread = np.sqrt(np.where(variances > 1e-9, variances, np.nan).prod(0))
-    r = (mean(truth * guess) - mean(truth) * mean(guess)) / spread
-    return {"mse": mse, "mae": mean(np.abs(guess - truth)), "r": r, "gain": mean(truth**2) - mse}
+    deviations = np.sqrt(np.where(variances > 1e-9, variances, np.nan).prod(0))
+    correlation = (mean(truth * guess) - mean(truth) * mean(guess)) / deviations
+    return {"mse": mse, "mae": mean(np.abs(guess - truth)), "r": correlation, "gain": mean(truth**2) - mse}

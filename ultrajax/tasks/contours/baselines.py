@@ -12,7 +12,7 @@ def fit(
     tongues: Float[np.ndarray, "example point 2"],
     groups: np.ndarray,
 ) -> dict[str, np.ndarray]:
-    """The penalty is chosen on the training data, in folds of whole `groups`."""
+    """Fits both. The penalty is chosen on the training data, in folds of whole `groups`."""
     folds = min(5, len(set(groups)))
     splits = list(model_selection.GroupKFold(folds).split(groups, groups=groups)) if folds > 1 else None
     ridge = linear_model.RidgeCV(np.logspace(1, 4, 4), cv=splits, scoring="neg_mean_absolute_error")
@@ -27,5 +27,6 @@ def fit(
 def predict(
     fitted: dict[str, np.ndarray], canvas: UInt8[np.ndarray, "height width"]
 ) -> dict[str, Float[np.ndarray, "point 2"]]:
+    """Returns each baseline's contour for one canvas."""
     ridge = pixels.reduced(canvas[None]) @ fitted["weights"] + fitted["bias"]
     return {"ridge regression": ridge.reshape(-1, 2), "mean contour": fitted["mean"]}

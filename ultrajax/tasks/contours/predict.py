@@ -1,57 +1,120 @@
-"""What a contour model says of a canvas. Tracing and evaluation both ask here, so they cannot differ."""
+"""What a contour model says of frames. Tracing and evaluation both ask here, so they cannot differ."""
 
-from typing import Any
+import os
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
-from jaxtyping import Array, Float, UInt8
+import numpy as np
+from jaxtyping import Bool, Float, Int
 
-from ultrajax.configs import Config, ContourConfig, TDBNContours, TracerConfig
-from ultrajax.errors import InputError
-from ultrajax.io.contours import TONGUE_PARTS
-from ultrajax.models import DBN, Autoencoder
-from ultrajax.scan.tongue import Located, by_tracer, shows_something
-from ultrajax.tasks import pixels
-from ultrajax.tasks.contours import drawn
+from ultrajax.configs import ContourConfig, TDBNContours, TracerConfig
+from ultrajax.io.recording import Recording
+from ultrajax.scan.canvases import Canvases
+from ultrajax.scan.tongue import Located, by_tracer
+from ultrajax.scan.verdict import Scan
+from ultrajax.scan.view import Canvas, View
 from ultrajax.training.predict import Predictor
-from ultrajax.training.saved_model import Model
+from ultrajax.training.saved_model import Model, load_model
+
+_FRAMES_AT_ONCE = 4096
 
 
-def locator(model: Model) -> Predictor:
-    """From canvases to `Located`."""
-    if not isinstance(model.config, ContourConfig):
-        raise InputError("This model does not trace contours. Name one trained as tracer or tdbn_contours.")
+def load_contour_model(path: str | os.PathLike[str] | None) -> Model[ContourConfig]:
+    """Opens a finished run of a contour task, or by default the shipped tracer."""
+    refusal = "This model does not trace contours. Name one trained as tracer or tdbn_contours."
+    return load_model(path, [TracerConfig, TDBNContours], refusal)
+
+
+def locator(model: Model[ContourConfig]) -> Predictor:
+    """Returns what takes canvases to `Located`."""
     arrays = {name: value for name, value in model.arrays.items() if name != "baselines"}
-    return Predictor(by_tracer if isinstance(model.config, TracerConfig) else _by_tdbn, model.config, arrays)
+    if isinstance(model.config, TracerConfig):
+        return Predictor(by_tracer, model.config, arrays)
+    # It brings Optax, which is slow to import and which the tracer does without.
+    from ultrajax.tasks.contours.tdbn_read_out import by_tdbn
+
+    return Predictor(by_tdbn, model.config, arrays)
 
 
-def has_tight_view(config: Config) -> bool:
-    """Whether the model is shown an enlarged tongue. Only a convolutional one bears changes of scale."""
+def has_tight_view(config: ContourConfig) -> bool:
+    """Says whether the model is shown an enlarged tongue. Only a convolutional one bears changes of scale."""
     return isinstance(config, TracerConfig)
 
 
-def _by_tdbn(
-    config: TDBNContours, arrays: dict[str, Any], canvases: UInt8[Array, "frame height width"]
-) -> Located:
-    image = pixels.scale(arrays["image"], pixels.vectors(canvases / 255, config.pool, config.ridges))
-    label = pixels.unscale(arrays["label"], run_autoencoder(arrays["params"], image))
-    count, found = len(canvases), shows_something(canvases)
-    if config.label == "drawn":
-        tongue, confidence, has_ridge = jax.vmap(drawn.read_out, in_axes=(None, 0))(arrays["drawing"], label)
-        found &= has_ridge
-    else:
-        tongue, confidence = label.reshape(count, -1, 2), jnp.full((count, len(TONGUE_PARTS)), jnp.nan)
-    return Located(
-        tongue,
-        confidence,
-        jnp.zeros((count, 0, 2)),
-        jnp.zeros((count, 0)),
-        found,
-        jnp.zeros(count),
-        jnp.zeros(count),
-    )
+class Traced(NamedTuple):
+    """The network's findings, in the recording's pixels: the part of tracing that is worth keeping."""
+
+    points: Float[np.ndarray, "frame point 2"]
+    confidence: Float[np.ndarray, "frame point"]
+    landmarks: Float[np.ndarray, "frame landmark 2"]
+    landmark_confidence: Float[np.ndarray, "frame landmark"]
+    changes: Float[np.ndarray, " frame"]  # The mean difference from the frame before.
+    damaged: Bool[np.ndarray, " frame"]
+    not_ultrasound: Bool[np.ndarray, " frame"]
 
 
-def run_autoencoder(params: dict[str, Any], image: Float[Array, "frame pixel"]) -> Any:
-    widths = DBN.widths_of(params["encoder"])
-    return Autoencoder(widths, len(params["rbm_0"]["visible_bias"])).apply({"params": params}, image)
+class RecordingTracer:
+    """A contour model, ready to run over recordings."""
+
+    def __init__(self, model: Model[ContourConfig]) -> None:
+        self.digest = model.digest
+        self._locate = locator(model)
+        self._config = model.config
+        self._blank = np.zeros(model.config.canvas, np.uint8)
+
+    def __call__(
+        self,
+        recording: Recording,
+        frames: Int[np.ndarray, " frame"],
+        scan: Scan | None,
+        on_frame: Callable[[], object] | None = None,
+    ) -> Traced:
+        """Traces these rising frames. Without a scan, none is read and all are empty."""
+        changes = np.full(len(frames), np.nan, np.float32)
+        faults = {"damaged": np.zeros(len(frames), bool), "not ultrasound": np.zeros(len(frames), bool)}
+
+        def shown(canvases: Canvases) -> Iterator[Canvas]:
+            before = None
+            for index, canvas in enumerate(canvases.of(recording, frames)):
+                if isinstance(canvas, str):
+                    faults[canvas][index] = True
+                    canvas = self._blank
+                elif before is not None:
+                    changes[index] = np.abs(canvas.astype(np.int16) - before).mean()
+                before = canvas
+                if on_frame:
+                    on_frame()
+                yield canvas
+
+        if scan is None:
+            located = self._nothing(len(frames))
+        else:
+            canvases = Canvases(scan, self._config.canvas, has_tight_view(self._config))
+            located = self._locate(shown(canvases))
+            _move_to_frame(located.tongue, located.confidence, located.found, canvases.view)
+            _move_to_frame(located.others, located.other_confidence, located.found, canvases.view)
+        return Traced(
+            points=located.tongue,
+            confidence=located.confidence,
+            landmarks=located.others,
+            landmark_confidence=located.other_confidence,
+            changes=changes,
+            damaged=faults["damaged"],
+            not_ultrasound=faults["not ultrasound"],
+        )
+
+    def _nothing(self, count: int) -> Any:
+        """Returns `Located` of the model's shapes for this many frames, with NaN in every field."""
+        one = self._locate([self._blank])
+        return Located(*(np.full((count, *field.shape[1:]), np.nan, np.float32) for field in one))
+
+
+def _move_to_frame(points: np.ndarray, confidence: np.ndarray, found: np.ndarray, view: View) -> None:
+    """Works in place, so that a long recording is held but once."""
+    for start in range(0, len(points), _FRAMES_AT_ONCE):
+        part = slice(start, start + _FRAMES_AT_ONCE)
+        points[part] = view.to_frame(points[part])
+        # Nothing was seen of a point outside the scan.
+        confidence[part][~view.holds(points[part])] = 0
+    points[~found] = np.nan
+    confidence[~found] = np.nan

@@ -8,63 +8,79 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from ultrajax.configs import TDBNContours
-from ultrajax.io.contours import TONGUE_PARTS
 from ultrajax.io.recording import spread
 from ultrajax.models import Autoencoder
-from ultrajax.tasks import dense, pixels
+from ultrajax.tasks import dbn, pixels
 from ultrajax.tasks.contours import drawn
-from ultrajax.tasks.contours.predict import run_autoencoder
+from ultrajax.tasks.contours.configs import TDBN_CONFIGS
+from ultrajax.tasks.contours.examples import tongues_of
+from ultrajax.tasks.contours.tdbn_read_out import run_autoencoder
+from ultrajax.tasks.contours.train import ContourTask, visits, with_whole_contours
+from ultrajax.tasks.corpus import Corpus
+from ultrajax.tasks.task import ModelArrays, Rows
 from ultrajax.training.batches import Arrays, collect
 from ultrajax.training.loop import Stage, Trainer
 from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.saved_model import Model
 from ultrajax.training.steps import Batch, GradientStep
 
-first_filters = dense.first_filters
+
+class TDBNTask(ContourTask[TDBNContours]):
+    """Contours by a translational deep belief network, which learns from whole contours only."""
+
+    config_type = TDBNContours
+    configs = TDBN_CONFIGS
+    architecture = (*dbn.ARCHITECTURE, "label")
+
+    def pretrain(self, config: TDBNContours, corpus: Corpus, rows: Rows, trainer: Trainer) -> ModelArrays:
+        """Trains the stack, and unrolls it into an autoencoder from image to label."""
+        rows = visits(config, corpus, with_whole_contours(corpus, rows))
+        arrays: ModelArrays = {}
+        if config.label == "drawn":
+            sample = rows[spread(len(rows), pixels.SAMPLE_SIZE)]
+            arrays["drawing"] = drawn.fit(tongues_of(corpus)[sample])
+        examples = _examples(corpus, rows, arrays.get("drawing"))
+        scalings, stack = dbn.pretrain(config, trainer, examples, rows)
+        params = Autoencoder.params_from(stack.layers, [stack.label_decoder, *stack.layers[1:]])
+        return arrays | scalings | {"params": params}
+
+    def finetune(
+        self, config: TDBNContours, corpus: Corpus, rows: Rows, trainer: Trainer, arrays: ModelArrays
+    ) -> Model[TDBNContours]:
+        """Trains the whole autoencoder by its gradient."""
+        visited = visits(config, corpus, with_whole_contours(corpus, rows))
+        examples = _examples(corpus, visited, arrays.get("drawing"))
+        step = GradientStep(_Loss(dbn.Features.of(config)), Optimizer.of(config.finetune))
+        stage = Stage("finetune", step, config.finetune, many_steps=True)
+        params = trainer.fit(stage, arrays["params"], examples, dbn.scalings_in(arrays), visited)
+        return Model(config, arrays | {"params": params}, {"input": "fan", **corpus.provenance(rows)})
+
+    def first_filters(self, model: Model[TDBNContours]) -> Float[np.ndarray, "filter height width"]:
+        """Returns the tRBM's weights as pictures."""
+        return dbn.first_filters(model)
 
 
-def pretrain(config: TDBNContours, trainer: Trainer, data: Arrays, rows: np.ndarray) -> dict[str, Any]:
-    """The model's arrays before fine-tuning. `rows` have whole contours."""
-    sample = rows[spread(len(rows), pixels.SAMPLE_SIZE)]
-    arrays: dict[str, Any] = {"drawing": drawn.fit(_tongues(data)[sample])} if config.label == "drawn" else {}
-    scalings, stack = dense.pretrain(config, trainer, _examples(data, rows, arrays), rows)
-    params = Autoencoder.params_from(stack.layers, [stack.label_decoder, *stack.layers[1:]])
-    return arrays | scalings | {"params": params}
-
-
-def finetune(
-    config: TDBNContours, trainer: Trainer, data: Arrays, rows: np.ndarray, arrays: dict[str, Any]
-) -> dict[str, Any]:
-    step = GradientStep(_Loss(dense.Features.of(config)), Optimizer.of(config.finetune))
-    examples, scalings = _examples(data, rows, arrays), {name: arrays[name] for name in ("image", "label")}
-    params = trainer.fit(
-        Stage("finetune", step, config.finetune, many_steps=True), arrays["params"], examples, scalings, rows
-    )
-    return arrays | {"params": params}
-
-
-def _tongues(data: Arrays) -> np.ndarray:
-    return data["points"][:, : len(TONGUE_PARTS)]
-
-
-def _examples(data: Arrays, rows: np.ndarray, arrays: dict[str, Any]) -> Arrays:
-    if "drawing" not in arrays:
-        return {"canvas": data["canvas"], "points": _tongues(data)}
-    drawing, used = arrays["drawing"], set(rows)
+def _examples(corpus: Corpus, rows: Rows, drawing: drawn.Drawing | None) -> Arrays:
+    canvases = corpus.arrays["canvas"]
+    if drawing is None:
+        return {"canvas": canvases, "points": tongues_of(corpus)}
+    used = set(rows)
     blank = np.zeros(len(drawing["kept"]), np.float32)
     labels = (
-        {"label": drawn.draw(drawing, t) if row in used else blank} for row, t in enumerate(_tongues(data))
+        {"label": drawn.draw(drawing, tongue) if row in used else blank}
+        for row, tongue in enumerate(tongues_of(corpus))
     )
-    return {"canvas": data["canvas"], **collect(labels, len(data["canvas"]))}
+    return {"canvas": canvases, **collect(labels, len(canvases))}
 
 
 @dataclasses.dataclass(frozen=True)
 class _Loss:
     """The mean distance for points, and half the summed squared error for a drawn label."""
 
-    features: dense.Features
+    features: dbn.Features
 
     def __call__(
-        self, params: dict[str, Any], batch: Batch, scalings: dense.Scalings
+        self, params: dict[str, Any], batch: Batch, scalings: dbn.Scalings
     ) -> Float[Array, " example"]:
         image, label = self.features(batch, scalings)
         error = run_autoencoder(params, image) - label

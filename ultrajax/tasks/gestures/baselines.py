@@ -13,10 +13,9 @@ _COMPONENTS = 100
 def fit(
     stacks: UInt8[np.ndarray, "example offset height width"], labels: np.ndarray, rows: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Arrays from which the SVM is quickly fitted again, since a stored model holds no Python objects."""
-    sample = np.union1d(
-        rows[spread(len(rows), pixels.SAMPLE_SIZE)], rows[np.unique(labels[rows], return_index=True)[1]]
-    )
+    """Returns arrays from which the SVM is quickly fitted again, since a model stores no Python objects."""
+    _, one_of_each_class = np.unique(labels[rows], return_index=True)
+    sample = np.union1d(rows[spread(len(rows), pixels.SAMPLE_SIZE)], rows[one_of_each_class])
     images = _pixels(stacks[sample])
     pca = decomposition.PCA(min(_COMPONENTS, *images.shape), random_state=0).fit(images)
     return {
@@ -31,6 +30,7 @@ def fit(
 def predict(
     fitted: dict[str, np.ndarray], stacks: np.ndarray, rows: np.ndarray
 ) -> dict[str, Int[np.ndarray, " row"]]:
+    """Returns each baseline's class numbers for these rows."""
     parts = np.array_split(rows, len(rows) // pixels.SAMPLE_SIZE + 1)
     features = np.concatenate(
         [(_pixels(stacks[part]) - fitted["mean"]) @ fitted["components"].T for part in parts]
@@ -42,7 +42,7 @@ def predict(
 
 
 def tuned_svm(features: Float[np.ndarray, "example feature"], labels: np.ndarray) -> svm.SVC:
-    """C and gamma are chosen on the training data. Folds are stretches, so neighbours stay together."""
+    """Fits an SVM, choosing C and gamma in folds. Those are stretches, so that neighbours stay together."""
     if np.unique(labels, return_counts=True)[1].min() < 3:
         return svm.SVC(C=10).fit(features, labels)
     gamma = 1 / (features.var(0).sum() + 1e-9)
@@ -51,5 +51,5 @@ def tuned_svm(features: Float[np.ndarray, "example feature"], labels: np.ndarray
 
 
 def _pixels(stacks: np.ndarray) -> Float[np.ndarray, "example pixel"]:
-    """The middle frame alone, as in the paper."""
+    """Takes the middle frame alone, as in the paper."""
     return pixels.reduced(stacks[:, stacks.shape[1] // 2])

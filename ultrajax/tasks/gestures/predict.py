@@ -1,5 +1,7 @@
 """What a gesture model says of frames. Labelling and evaluation both ask here, so they cannot differ."""
 
+import os
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -10,40 +12,64 @@ from jaxtyping import Array, Float, UInt8
 from ultrajax.analysis.hmm import decode
 from ultrajax.analysis.labelling import NONE
 from ultrajax.configs import GestureConfig
-from ultrajax.errors import InputError
 from ultrajax.io.recording import Recording
 from ultrajax.models import Classifier
 from ultrajax.scan.canvases import in_context
-from ultrajax.scan.finder import ScanFinder
+from ultrajax.scan.verdict import Verdict
 from ultrajax.tasks import pixels
 from ultrajax.training.predict import Predictor
-from ultrajax.training.saved_model import Model
+from ultrajax.training.saved_model import Model, load_model
+
+HMM_ARRAYS = "succession"  # The name under which a model stores its hidden Markov model.
+
+
+def load_gesture_model(path: str | os.PathLike[str]) -> Model[GestureConfig]:
+    """Opens a finished run of the gesture task."""
+    refusal = "This model does not classify gestures. Name a run of tdbn_gestures or dbn_gestures."
+    return load_model(path, [GestureConfig], refusal)
 
 
 class Labeller:
-    """A gesture model, ready to run. Posteriors are NaN for a frame that shows no scan."""
+    """A gesture model, ready to run. Posteriors are NaN for a frame that shows no scan.
 
-    def __init__(self, model: Model) -> None:
-        if not isinstance(model.config, GestureConfig):
-            raise InputError(
-                "This model does not classify gestures. Name a run of tdbn_gestures or dbn_gestures."
-            )
-        self._config, self._succession = model.config, model.arrays.get("succession")
-        penalties = np.float32(np.array(model.facts["classes"]) == NONE) * model.config.none_penalty
-        arrays = {"params": model.arrays["params"], "image": model.arrays["image"], "penalties": penalties}
-        self.finder = ScanFinder()
-        shaping = model.config.pool, model.config.ridges
-        self.frame_by_frame = Predictor(_posteriors, shaping, arrays, batch=64)
+    Attributes:
+        frame_by_frame: Takes stacks of canvases to posteriors, without the hidden Markov model.
+    """
 
-    def __call__(self, recording: Recording) -> Float[np.ndarray, "frame class"]:
-        """Raises an `InputError` if the recording has no scan that can be used."""
+    def __init__(self, model: Model[GestureConfig]) -> None:
+        config = model.config
+        self._config = config
+        self._hmm = model.arrays.get(HMM_ARRAYS)
+        is_none = np.array(model.facts["classes"]) == NONE
+        arrays = {
+            "params": model.arrays["params"],
+            "image": model.arrays["image"],
+            "penalties": np.where(is_none, config.none_penalty, 0).astype(np.float32),
+        }
+        self.frame_by_frame = Predictor(_posteriors, (config.pool, config.ridges), arrays, batch=64)
+
+    def __call__(
+        self, recording: Recording, verdict: Verdict, on_frame: Callable[[], object] | None = None
+    ) -> Float[np.ndarray, "frame class"]:
+        """Returns the posteriors of every frame.
+
+        Raises:
+            InputError: If the recording has no times, or no scan that can be used.
+        """
         recording.require_times()
-        scan = self.finder.usable(recording, self._config.orient)
-        stacks = in_context(
-            recording, scan, np.arange(len(recording)), self._config.canvas, self._config.context_ms
-        )
-        posteriors = self.frame_by_frame(stacks)
-        return decode(self._succession, recording.times, posteriors) if self._succession else posteriors
+        config = self._config
+        scan = verdict.usable_scan(recording, config.orient)
+
+        def stacks() -> Iterator[np.ndarray]:
+            for stack in in_context(
+                recording, scan, np.arange(len(recording)), config.canvas, config.context_ms
+            ):
+                if on_frame:
+                    on_frame()
+                yield stack
+
+        posteriors = self.frame_by_frame(stacks())
+        return decode(self._hmm, recording.times, posteriors) if self._hmm else posteriors
 
 
 def _posteriors(
@@ -51,4 +77,5 @@ def _posteriors(
 ) -> Float[Array, "frame class"]:
     image = pixels.scale(arrays["image"], pixels.vectors(stacks / 255, *shaping))
     posteriors = jax.nn.softmax(Classifier.logits(arrays["params"], image) - arrays["penalties"])
-    return jnp.where(stacks.any((1, 2, 3))[:, None], posteriors, jnp.nan)
+    shows_scan = stacks.any((1, 2, 3))
+    return jnp.where(shows_scan[:, None], posteriors, jnp.nan)

@@ -5,14 +5,16 @@ import importlib.metadata
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import ultrajax
 from ultrajax import configs
 from ultrajax.errors import InputError
 from ultrajax.io.output.atomic import replacing
 from ultrajax.io.output.folder import OutputFolder
+from ultrajax.tasks.migrations import fingerprints_of_0_2
+from ultrajax.tasks.registry import task_of_kind
 from ultrajax.training.checkpoints import has_started
-from ultrajax.training.migrations import fingerprints_of_0_2
 from ultrajax.training.saved_model import FORMAT_VERSION, read_versioned
 
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "tensorflow-datasets")
@@ -20,6 +22,8 @@ _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "te
 
 @dataclasses.dataclass(frozen=True)
 class Run:
+    """What a run was started with, as its `run.json` holds it."""
+
     config: configs.Config
     data: Path
     fingerprints: Mapping[str, str]  # Of the data's files.
@@ -28,25 +32,26 @@ class Run:
 
     @classmethod
     def read(cls, workdir: Path) -> "Run":
+        """Reads the run in `workdir`."""
         if not (workdir / "run.json").is_file():
             raise InputError(f"{workdir} is not a run. Start one with ultrajax train or ultrajax pretrain.")
         fields = read_versioned(workdir / "run.json")
-        config, table = configs.from_json(fields["config"]), fields["table"] and Path(fields["table"])
+        config = configs.from_json(fields["config"], task_of_kind(fields["config"]["kind"]).config_type)
+        table = Path(fields["table"]) if fields["table"] else None
         return cls(config, Path(fields["data"]), fields["fingerprints"], fields["init"], table)
 
     def begin(self, workdir: Path) -> None:
         """Records this run in `workdir`, unless another is there."""
-        if (workdir / "run.json").exists() and (difference := self._difference(Run.read(workdir), workdir)):
+        difference = self._difference(Run.read(workdir), workdir) if (workdir / "run.json").exists() else None
+        if difference:
             raise InputError(
                 f"{workdir} holds another run: {difference}. Undo that, or name a new --workdir."
             )
-        versions = {"ultrajax": ultrajax.__version__} | {
-            name: importlib.metadata.version(name) for name in _LIBRARIES
-        }
+        libraries = {name: importlib.metadata.version(name) for name in _LIBRARIES}
         fields = {
             "format_version": FORMAT_VERSION,
             "config": configs.to_json(self.config),
-            "versions": versions,
+            "versions": {"ultrajax": ultrajax.__version__, **libraries},
             "init": self.init,
             "data": str(self.data.resolve()),
             "table": self.table and str(self.table.resolve()),
@@ -56,25 +61,31 @@ class Run:
             path.write_text(json.dumps(fields, indent=1))
 
     def _difference(self, stored: "Run", workdir: Path) -> str | None:
-        was, now = (
-            dict(configs.flatten(configs.to_json(run.config)), init=run.init) for run in (stored, self)
-        )
-        for name, value in now.items():
-            is_open = name.startswith("finetune.") and not has_started(workdir, "finetune")
-            if value != was.get(name) and not is_open:
-                return f"its {name} is {was.get(name)}, not {value}"
+        """Returns words for the first thing in which this run differs from the stored one."""
+        settings_before = stored._settings()
+        for name, value in self._settings().items():
+            may_change = name.startswith("finetune.") and not has_started(workdir, "finetune")
+            if value != settings_before.get(name) and not may_change:
+                return f"its {name} is {settings_before.get(name)}, not {value}"
         former = fingerprints_of_0_2(self.data, self.fingerprints)
         for name in sorted({*stored.fingerprints, *self.fingerprints}):
-            before, after = stored.fingerprints.get(name), self.fingerprints.get(name)
-            if before not in (after, former.get(name)):
-                change = "has changed" if before and after else "is new" if after else "is gone"
-                return f"in the data, {name} {change}"
+            if name not in stored.fingerprints:
+                return f"in the data, {name} is new"
+            if name not in self.fingerprints:
+                return f"in the data, {name} is gone"
+            if stored.fingerprints[name] not in (self.fingerprints[name], former[name]):
+                return f"in the data, {name} has changed"
         return None
+
+    def _settings(self) -> dict[str, Any]:
+        return dict(configs.flatten(configs.to_json(self.config)), init=self.init)
 
 
 def refuse_foreign(workdir: Path) -> None:
-    """A run starts in a new or empty folder, so that everything in it is ours."""
-    if workdir.is_dir() and not (workdir / "run.json").exists():
-        output = OutputFolder(workdir)
-        if any(not (path.name.startswith(".") or output.wrote(path.name)) for path in workdir.iterdir()):
-            raise InputError(f"{workdir} holds files that are not a run's. Name a new or empty --workdir.")
+    """Refuses to start a run in a folder that is not new or empty, so that everything in it is ours."""
+    if not workdir.is_dir() or (workdir / "run.json").exists():
+        return
+    output = OutputFolder(workdir)
+    visible = [path.name for path in workdir.iterdir() if not path.name.startswith(".")]
+    if not all(output.wrote(name) for name in visible):
+        raise InputError(f"{workdir} holds files that are not a run's. Name a new or empty --workdir.")

@@ -1,16 +1,16 @@
-"""Who is trained on and who is scored."""
+"""A task's examples as arrays: whose they are, who is trained on and who is scored."""
 
 import collections
 import dataclasses
 import functools
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
 
+from ultrajax.datasets.cache import Examples
 from ultrajax.errors import InputError
 from ultrajax.io.identity import digest
 from ultrajax.io.inputs.source import Source
@@ -18,29 +18,9 @@ from ultrajax.training.batches import Arrays, collect
 from ultrajax.training.saved_model import Model
 
 
-class Examples(Protocol):
-    """A builder's examples. Each has a `speaker` (empty if unknown), a `recording` and a `split`."""
-
-    @property
-    def folder(self) -> Path: ...
-
-    @property
-    def fingerprints(self) -> Mapping[str, str]: ...
-
-    @property
-    def facts(self) -> Mapping[str, Any]: ...
-
-    @property
-    def sources(self) -> Mapping[str, Source]: ...
-
-    def content_of(self, recording: str) -> str: ...
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, index: int) -> dict[str, Any]: ...
-
-
 class Split(NamedTuple):
+    """The rows to train on and those to score."""
+
     train: Int[np.ndarray, " row"]
     test: Int[np.ndarray, " row"]
     name: str  # Of the test rows.
@@ -85,12 +65,25 @@ class Corpus:
                 yield convert(example)
 
         arrays = collect(converted(), len(examples))
-        speakers, recordings, splits, labels, contents = map(np.array, origins.values())
-        about = digest(examples.fingerprints), examples.facts, examples.sources
-        return cls(arrays, speakers, recordings, splits, labels, contents, *about)
+        return cls(
+            arrays=arrays,
+            speakers=np.array(origins["speaker"]),
+            recordings=np.array(origins["recording"]),
+            splits=np.array(origins["split"]),
+            labels=np.array(origins["label"]),
+            contents=np.array(origins["content"]),
+            digest=digest(examples.fingerprints),
+            facts=examples.facts,
+            sources=examples.sources,
+        )
+
+    def class_numbers(self, classes: Sequence[str]) -> Int[np.ndarray, " example"]:
+        """Returns the place of each example's label among `classes`, or -1 if it is none of them."""
+        numbers = {name: number for number, name in enumerate(classes)}
+        return np.array([numbers.get(label, -1) for label in self.labels], np.int32)
 
     def split(self, holdout: float, seed: int) -> Split:
-        """By the data's own splits, else by speaker, else by recording."""
+        """Splits by the data's own splits, else by speaker, else by recording."""
         if not holdout:
             return _split(np.zeros(len(self.speakers), bool), "no held-out data")
         if self.by_frame:
@@ -125,7 +118,7 @@ class Corpus:
         return next((name for name in ("test", "validation") if name in self.splits), None)
 
     def provenance(self, rows: np.ndarray) -> dict[str, Any]:
-        """What a model keeps in order to recognise its training data. It names nobody."""
+        """Returns what a model keeps in order to recognise its training data. It names nobody."""
         return {
             "data": self.digest,
             "speakers": sorted(_hash(self.digest, name) for name in set(self.speakers[rows])),
@@ -133,7 +126,7 @@ class Corpus:
         }
 
     def scored_by(self, model: Model) -> tuple[Int[np.ndarray, " row"], str]:
-        """The rows to evaluate `model` on, and words that say what they are and what it has seen of them."""
+        """Returns the rows to evaluate `model` on, and words for them and for what it has seen of them."""
         is_own_data = model.facts["data"] == self.digest
         if is_own_data:
             _, rows, name = self.split(model.config.holdout, model.config.seed)
@@ -142,17 +135,22 @@ class Corpus:
         else:
             name = self._own_test_split or "all the data given"
             rows = np.flatnonzero(self.splits == (self._own_test_split or "train"))
+        return rows, "; ".join([name, *self._overlap(model, rows)])
+
+    def _overlap(self, model: Model, rows: np.ndarray) -> list[str]:
+        """Returns words for what the model, or any that it started from, has seen of these rows."""
         lineage = [model.facts, *model.facts.get("inherited", [])]
-        is_seen = np.isin(
-            self.contents, [content for facts in lineage for content in facts.get("contents", [])]
-        )
+        trained_on = [content for facts in lineage for content in facts.get("contents", [])]
+        is_seen = np.isin(self.contents, trained_on)
         speakers = set(self.speakers[rows])
         # Whatever they are called now, a speaker was trained on if any of their frames was.
         known = set(self.speakers[is_seen]) | {each for each in speakers if _is_in(lineage, each)}
         findings = []
-        if (seen := is_seen[rows].sum()) and not self.by_frame:
+        seen = is_seen[rows].sum()
+        shared = (speakers & known) - {""}
+        if seen and not self.by_frame:
             findings.append(f"{seen} of its {len(rows)} frames were trained on, so the scores are optimistic")
-        if shared := speakers & known - {""}:
+        if shared:
             findings.append(f"{len(shared)} of its {len(speakers)} speaker(s) were trained on")
         elif "" in speakers or _is_in(lineage, ""):
             findings.append("speakers are not named, and may be on both sides")
@@ -160,11 +158,11 @@ class Corpus:
             findings.append("the model keeps no record of its frames, which may be among these")
         elif not findings:
             findings.append("no speaker's name is on both sides")
-        return rows, "; ".join([name, *findings])
+        return findings
 
 
 def inherited_from(parent: Model) -> list[dict[str, Any]]:
-    """The `provenance` of a model that another starts from, and that of its own parents."""
+    """Returns the `provenance` of a model that another starts from, and that of its own parents."""
     own: dict[str, Any] = {
         name: parent.facts[name] for name in ("data", "speakers", "contents") if name in parent.facts
     }

@@ -1,0 +1,39 @@
+from .errors import InputError
+from .io.contours import Contours
+from .io.inputs.finding import read_recording
+from .io.recording import Recording
+from .jobs.age import estimate_ages
+from .jobs.demo import run_demo, write_practice_study
+from .jobs.gestures import label_gestures
+from .jobs.outcome import Outcome
+from .jobs.trace.job import trace_files
+from .jobs.trace.recording import trace
+from .jobs.train import evaluate, finetune, prepare, pretrain, train
+from .papers.berry_fasel.contours import reproduce_contours
+from .papers.berry_fasel.gestures import reproduce_gestures
+from .papers.xu_csapo_feng import reproduce_age
+from .tasks.report import Report
+
+__version__: str
+__all__ = [
+    "Contours",
+    "InputError",
+    "Outcome",
+    "Recording",
+    "Report",
+    "estimate_ages",
+    "evaluate",
+    "finetune",
+    "label_gestures",
+    "prepare",
+    "pretrain",
+    "read_recording",
+    "reproduce_age",
+    "reproduce_contours",
+    "reproduce_gestures",
+    "run_demo",
+    "trace",
+    "trace_files",
+    "train",
+    "write_practice_study",
+]

@@ -1,0 +1,97 @@
+"""Everything, small, on simulated data."""
+
+from pathlib import Path
+from typing import Any
+
+from ultrajax.datasets import phantom
+from ultrajax.errors import InputError
+from ultrajax.io.output.folder import OutputFolder
+from ultrajax.jobs.paths import Location, as_path
+from ultrajax.jobs.train import train
+from ultrajax.tasks.report import Report
+from ultrajax.tasks.run_record import refuse_foreign
+
+_WARNING = "All data here is simulated. Scores show that the program works, not how well it does on people."
+_SMALL_DBN = {
+    "augment": 0,
+    "ridges": 0,
+    "pretraining.widths": (96, 96),
+    **{f"pretraining.{stage}.epochs": 20 for stage in ("first", "upper", "trbm", "fit_hidden")},
+    "finetune.epochs": 150,
+}
+# For each config, the folder of its data and what is changed in it.
+_RUNS: dict[str, tuple[str, dict[str, Any]]] = {
+    "tdbn_contours": ("traced", _SMALL_DBN),
+    "tdbn_gestures": ("recordings", _SMALL_DBN),
+    "age_cnn": ("children", {"canvas": (32, 104), "finetune.epochs": 20}),
+}
+
+
+def run_demo(
+    workdir: Location = "runs/demo", *, cache_dir: Location | None = None
+) -> dict[str, Report | None]:
+    """Simulates a small corpus, trains three models on it and prints their scores, as `ultrajax demo` does.
+
+    Args:
+        workdir: A folder for the simulated data and the runs. A second call goes on from what is there.
+        cache_dir: Where prepared data is kept.
+
+    Returns:
+        The scores of each config, on simulated data.
+
+    Raises:
+        InputError: If `workdir` holds files that are not the demo's.
+
+    Example:
+        >>> import ultrajax
+        >>> reports = ultrajax.run_demo()
+        All data here is simulated. ...
+        >>> list(reports)
+        ['tdbn_contours', 'tdbn_gestures', 'age_cnn']
+    """
+    folder = as_path(workdir)
+    if not OutputFolder(folder).wrote("SIMULATED.txt"):
+        refuse_foreign(folder)
+    print(_WARNING)
+    reports = {}
+    with OutputFolder(folder).claim() as out:
+        with out.write("SIMULATED.txt") as path:
+            path.write_text(_WARNING + "\n")
+        if not any(folder.glob("*/run.json")):  # A run starts only once all the data is written.
+            _simulate(folder)
+        for name, (data, overrides) in _RUNS.items():
+            print(f"\n{name}, on simulated data:")
+            reports[name] = train(
+                name, folder / data, folder / name, overrides=overrides, cache_dir=cache_dir
+            )
+            print(reports[name])
+    return reports
+
+
+def write_practice_study(folder: Location, *, speakers: int = 2, utterances: int = 4) -> None:
+    """Writes simulated `.ult` recordings with TextGrids, as `ultrajax demo --practice` does.
+
+    Args:
+        folder: A folder that does not exist yet.
+        speakers: How many to simulate. Each gets a folder.
+        utterances: How many each of them says.
+
+    Raises:
+        InputError: If the folder exists.
+
+    Example:
+        >>> import os, ultrajax
+        >>> ultrajax.write_practice_study("study", utterances=1)
+        >>> sorted(os.listdir("study"))
+        ['speaker00', 'speaker01']
+    """
+    path = as_path(folder)
+    if path.exists():
+        raise InputError(f"{path} exists already. Name a new folder.")
+    phantom.write_recordings(path, speakers=speakers, utterances=utterances)
+
+
+def _simulate(folder: Path) -> None:
+    phantom.write_traced_frames(folder / "traced", speakers=30, frames=20)
+    phantom.write_recordings(folder / "recordings", speakers=12, utterances=1)
+    phantom.write_children(folder / "children", children=40, sessions=1, frames=6)

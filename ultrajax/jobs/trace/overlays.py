@@ -1,0 +1,67 @@
+"""Writes each recording's overlays, unless those of an earlier run are still right."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self
+
+from ultrajax.io.contours import Contours
+from ultrajax.io.identity import code_version, digest
+from ultrajax.io.output.folder import OutputFolder
+from ultrajax.io.recording import Recording
+from ultrajax.jobs.outcome import Outcome
+from ultrajax.plots.overlays import Painter, frames_on_sheet
+from ultrajax.scan.pictures import Pictures
+from ultrajax.scan.verdict import Scan
+
+
+class OverlayWriter:
+    """Draws one recording's sheet while the next is traced. Contours stand even if their pictures fail."""
+
+    def __init__(self, out: OutputFolder, outcome: Outcome, with_video: bool) -> None:
+        self._out = out
+        self._outcome = outcome
+        self._with_video = with_video
+        self._thread = ThreadPoolExecutor(1)
+        self._drawing: Future | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        with self._thread:
+            if error_type is None:
+                self._finish_drawing()
+
+    def draw(self, recording: Recording, scan: Scan, contours: Contours, origin: str) -> None:
+        """Has the overlays drawn. `origin` names all that the contours' points come from."""
+        out = self._out
+        sheet = f"overlays/{recording.name}.png"
+        sheet_recipe = digest(code_version(), origin, contours.times[[0, -1]].tolist())
+        needs_sheet = not out.is_current(sheet, sheet_recipe)
+        video = f"overlays/{recording.name}.mp4"
+        video_recipe = digest(sheet_recipe, recording.audio and out.fingerprints(recording.audio))
+        # This is asked even if no video is wanted: it keeps an earlier one for as long as that is right.
+        has_video = out.is_current(video, video_recipe)
+        needs_video = self._with_video and not has_video
+
+        def paint() -> None:
+            pictures = Pictures(recording, scan, frames_on_sheet(contours))
+            painter = Painter(pictures, scan.sector, contours)
+            if needs_sheet:
+                with out.write(sheet, sheet_recipe) as path:
+                    painter.write_sheet(path)
+            if needs_video:
+                with out.write(video, video_recipe) as path:
+                    painter.write_video(path, recording.audio)
+
+        self._finish_drawing()
+        if needs_video:  # It takes long, and only the main thread can be interrupted.
+            with self._outcome.surviving():
+                paint()
+        elif needs_sheet:
+            self._drawing = self._thread.submit(paint)
+
+    def _finish_drawing(self) -> None:
+        if self._drawing:
+            with self._outcome.surviving():
+                self._drawing.result()
+            self._drawing = None

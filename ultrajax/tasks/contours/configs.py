@@ -1,0 +1,49 @@
+"""The contour configs that `--config` names. Their scores and run times are in docs/results.md."""
+
+import dataclasses
+
+from ultrajax.configs import Pretraining, Schedule, TDBNContours, TracerConfig
+from ultrajax.tasks.dbn import AUTOTRACE
+
+MOST_CORRECTIONS = 200  # With more frames than these, a tracer from --init is trained in full.
+
+_SWALLOWING = "swallow|100ml"  # How the public data names it. It is a third of that data, and unlike speech.
+
+TDBN_CONFIGS = {
+    "tdbn_contours": TDBNContours(
+        canvas=(48, 80),
+        pool=2,
+        ridges=5,
+        augment=0.6,
+        rare=_SWALLOWING,
+        pretraining=Pretraining(
+            widths=(512, 512),
+            label_repeats=20,
+            first=Schedule(20, 0.001, anneal=True),
+            upper=Schedule(10, 0.003, anneal=True),
+            trbm=Schedule(5, 0.001),
+            fit_hidden=Schedule(15, 0.003, anneal=True),
+        ),
+        finetune=Schedule(250, 0.005, weight_decay=0.05, anneal=True),
+    ),
+    "tdbn_contours_paper": TDBNContours(
+        canvas=(19, 34),
+        label="drawn",
+        pretraining=AUTOTRACE,
+        finetune=Schedule(30, 0.0003),
+    ),
+}
+TRACER_CONFIGS = {
+    "tracer": TracerConfig(
+        canvas=(96, 160),
+        augment=0.9,
+        rare=_SWALLOWING,
+        finetune=Schedule(80, 0.003, batch_size=16, optimizer="muon", weight_decay=0.05, anneal=True),
+    ),
+}
+
+
+def adapting(start: TracerConfig, frames: int) -> TracerConfig:
+    """Returns a short, gentle schedule for a few corrected frames, all of which are used."""
+    schedule = Schedule(max(1600 // frames, 20), 0.0003, batch_size=10, anneal=True)
+    return dataclasses.replace(start, finetune=schedule, holdout=0.0, augment=0.5, retain=0.4, rare="")

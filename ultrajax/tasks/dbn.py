@@ -1,0 +1,124 @@
+"""What the deep belief networks for contours and for gestures share: their input, and their pretraining.
+
+Their examples have a `canvas` (or a stack of them) and either `points` on it or a flat `label`.
+"""
+
+import dataclasses
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from ultrajax.configs import DBNConfig, Pretraining, Schedule
+from ultrajax.io.recording import spread
+from ultrajax.tasks import pixels
+from ultrajax.training import augment, translation
+from ultrajax.training.batches import Arrays
+from ultrajax.training.loop import Trainer
+from ultrajax.training.saved_model import Model
+from ultrajax.training.steps import Batch
+
+ARCHITECTURE = ("canvas", "pool", "ridges", "pretraining")
+
+_HELD_SHARE = 0.25  # Of a stack's frames: those that augmentation replaces by the middle one.
+# The fan's edge is lit in few frames, and its contrast would otherwise shout when it is.
+_LEAST_CONTRAST_DEVIATION = 0.5
+
+Scalings = dict[str, pixels.Scaling]  # Of the "image" and the "label".
+
+
+def _autotrace(epochs: int, rate: float) -> Schedule:
+    """AutoTrace divides its weight decay of 0.0002 by the batch size."""
+    return Schedule(
+        epochs, rate, batch_size=1000, optimizer="momentum", weight_decay=2e-7, stop_on_plateau=True
+    )
+
+
+# The pretraining of Berry & Fasel's program.
+AUTOTRACE = Pretraining(
+    widths=(1, 1, 5),
+    relative_widths=True,
+    init_scale=0.1,
+    first=_autotrace(500, 0.001),
+    upper=_autotrace(100, 0.1),
+    trbm=_autotrace(500, 0.0025),
+    fit_hidden=Schedule(30, 0.003),
+)
+
+
+def pretrain(
+    config: DBNConfig, trainer: Trainer, examples: Arrays, rows: Int[np.ndarray, " row"]
+) -> tuple[Scalings, translation.Stack]:
+    """Fits the scaling of image and label to a sample of the rows, and then trains the stack on them all."""
+    features = Features.of(config)
+    # One size of sample means one compilation. Repeats fill it up, and are cut off again.
+    sample = np.resize(rows[spread(len(rows), pixels.SAMPLE_SIZE)], pixels.SAMPLE_SIZE)
+    keys = jax.random.split(trainer.key("scaling"), len(sample))
+    drawn = _unscaled(features, keys, {name: array[sample] for name, array in examples.items()})
+    images, labels = (np.asarray(array)[: len(rows)] for array in drawn)
+    scalings = {
+        "image": pixels.fit_scaling(images, floor=_LEAST_CONTRAST_DEVIATION if config.ridges else 0.0),
+        "label": pixels.fit_scaling(labels),
+    }
+    sizes = images.shape[1], labels.shape[1]
+    stack = translation.pretrain(trainer, config.pretraining, features, sizes, examples, scalings, rows)
+    return scalings, stack
+
+
+def scalings_in(arrays: dict[str, Any]) -> Scalings:
+    """Returns the scalings among a model's arrays."""
+    return {"image": arrays["image"], "label": arrays["label"]}
+
+
+def first_filters(model: Model[DBNConfig]) -> Float[np.ndarray, "filter height width"]:
+    """Returns the first layer's weights as pictures, one for each hidden unit and frame of a stack."""
+    height, width = (side // model.config.pool for side in model.config.canvas)
+    return model.arrays["params"]["encoder"]["rbm_0"]["weights"].T.reshape(-1, height, width)
+
+
+@dataclasses.dataclass(frozen=True)
+class Features:
+    """Takes a batch to the vectors of its images and labels, with augmentation of this `strength`."""
+
+    pool: int
+    contrast_window: int
+    strength: float
+
+    @classmethod
+    def of(cls, config: DBNConfig) -> Self:
+        """Returns those that the config asks for."""
+        return cls(config.pool, config.ridges, config.augment)
+
+    def __call__(
+        self, batch: Batch, scalings: Scalings
+    ) -> tuple[Float[Array, "batch pixel"], Float[Array, "batch label"]]:
+        """Returns z-scored images and labels."""
+        image, label = self.unscaled(batch.keys, batch.examples)
+        return pixels.scale(scalings["image"], image), pixels.scale(scalings["label"], label)
+
+    def unscaled(self, keys: PRNGKeyArray, examples: dict[str, Array]) -> tuple[Array, Array]:
+        """Returns the images and labels before they are z-scored."""
+        frames = examples["canvas"] / 255
+        points = examples.get("points", jnp.zeros((len(keys), 0, 2)))
+        if self.strength:
+            frames, points = jax.vmap(self._augment)(keys, frames, points)
+        label = examples.get("label", points).reshape(len(keys), -1)
+        return pixels.vectors(frames, self.pool, self.contrast_window), label
+
+    def _augment(self, key: PRNGKeyArray, frames: Array, points: Array) -> tuple[Array, Array]:
+        """Changes the frames of a stack alike, and as in slower speech puts its middle frame for some."""
+        warp_key, light_key = jax.random.split(key)
+        if frames.ndim == 3:
+            is_held = jax.random.bernoulli(jax.random.fold_in(key, 2), _HELD_SHARE, (len(frames), 1, 1))
+            frames = jnp.where(is_held, frames[len(frames) // 2], frames)
+
+        def change(frame: Array) -> tuple[Array, Array]:
+            frame, moved = augment.warp(warp_key, frame, points, self.strength)
+            return augment.relight(light_key, frame, self.strength), moved
+
+        return jax.vmap(change, out_axes=(0, None))(frames.reshape(-1, *frames.shape[-2:]))
+
+
+_unscaled = jax.jit(Features.unscaled, static_argnums=0)

@@ -1,0 +1,65 @@
+"""The gesture configs that `--config` names. Their scores and run times are in docs/results.md."""
+
+import dataclasses
+
+from ultrajax.configs import GestureConfig, Labelling, Pretraining, Schedule
+from ultrajax.tasks.dbn import AUTOTRACE
+
+_GESTURES = GestureConfig(
+    canvas=(38, 68),
+    orient=True,
+    pool=2,
+    ridges=5,
+    augment=0.4,
+    context_ms=(-100.0, 0.0, 100.0),
+    sequence=True,
+    label_smoothing=0.1,
+    none_penalty=1.5,
+    pretraining=Pretraining(
+        widths=(256, 256),
+        label_repeats=75,
+        first=Schedule(20, 0.002, anneal=True),
+        upper=Schedule(10, 0.005, anneal=True),
+        trbm=Schedule(5, 0.001),
+        fit_hidden=Schedule(20, 0.003, anneal=True),
+    ),
+    head=Schedule(5, 0.01),
+    finetune=Schedule(60, 0.002, weight_decay=0.05, anneal=True),
+)
+_PAPER_GESTURES = GestureConfig(
+    canvas=(19, 34),
+    orient=True,
+    labelling=Labelling(frames="peak"),
+    pretraining=dataclasses.replace(
+        AUTOTRACE, widths=(646, 646, 3230), relative_widths=False, label_repeats=75
+    ),
+    head=Schedule(5, 0.003),
+    finetune=Schedule(25, 0.0003),
+)
+
+
+def _untranslated(config: GestureConfig) -> GestureConfig:
+    return dataclasses.replace(config, pretraining=dataclasses.replace(config.pretraining, joint=False))
+
+
+# What `reproduce gestures` trains 50 times: the paper's input, with short Adam schedules.
+QUICK_PAPER_GESTURES = dataclasses.replace(
+    _PAPER_GESTURES,
+    labelling=Labelling(),
+    pretraining=dataclasses.replace(
+        _GESTURES.pretraining,
+        first=Schedule(5, 0.001, anneal=True),
+        upper=Schedule(2, 0.001),
+        trbm=Schedule(2, 0.001),
+        fit_hidden=Schedule(5, 0.003, anneal=True),
+    ),
+    head=Schedule(1, 0.001),
+    finetune=Schedule(6, 0.0015, anneal=True),
+)
+
+CONFIGS = {
+    "tdbn_gestures": _GESTURES,
+    "tdbn_gestures_paper": _PAPER_GESTURES,
+    "dbn_gestures": _untranslated(_GESTURES),
+    "dbn_gestures_paper": _untranslated(_PAPER_GESTURES),
+}
