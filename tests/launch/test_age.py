@@ -10,6 +10,7 @@ import pytest
 from ultrajax.datasets import phantom
 from ultrajax.papers.xu_csapo_feng import _Comparison
 from ultrajax.tasks.age.configs import CONFIGS
+from ultrajax.tasks.age.train import training_step
 
 SMALL = ["--set=canvas=16,52"]
 
@@ -87,5 +88,5 @@ def test_reproduce_resumes_run_by_run(run_command, children, tmp_path, monkeypat
 
 def test_the_row_none_has_no_augmentation():
     job = _Comparison(CONFIGS["age_cnn"], None, (), None)
-    loss = learning.training_step(job._variant("child", "none")).loss
+    loss = training_step(job._variant("child", "none")).loss
     assert (loss.rotation, loss.probe_rotation, loss.noise) == (0, 0, 0)

@@ -65,15 +65,15 @@ def test_an_epoch_visits_each_example_once(count, batch_size, devices):
 def test_resuming_mid_epoch_on_other_devices(tmp_path, monkeypatch):
     monkeypatch.setattr(batches, "_CHUNK_BYTES", 1100)
     stage = dataclasses.replace(STAGE, schedule=Schedule(2, 0.05, batch_size=7))
-    advance = loop._advance
+    advance = loop._Running.advance
 
-    def interrupt(progress, *arguments):
-        if progress.step > 9:
+    def interrupt(running, losses):
+        if running.progress.step > 9:
             raise KeyboardInterrupt
-        advance(progress, *arguments)
+        advance(running, losses)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop, "_advance", interrupt)
+        patch.setattr(loop._Running, "advance", interrupt)
         fit(stage, workdir=tmp_path, checkpoint_seconds=0)
     assert [path.name for path in (tmp_path / "checkpoints/rbm").iterdir()] == ["11"]
     np.testing.assert_allclose(fit(stage, workdir=tmp_path, devices=1), fit(stage), atol=1e-5)

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import dataclasses
+import functools
 import math
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -59,40 +60,56 @@ class Feed:
 
     @property
     def steps_per_epoch(self) -> int:
+        """The last of them may have a short batch."""
         return math.ceil(len(self.rows) / self.schedule.batch_size)
 
     @property
     def steps(self) -> int:
+        """Those of the whole stage."""
         return self.schedule.epochs * self.steps_per_epoch
 
     def chunks(self, start: int) -> Iterator[Chunk]:
-        per_epoch, batch_size = self.steps_per_epoch, min(self.schedule.batch_size, len(self.rows))
-        step_bytes = batch_size * sum(array[0].nbytes for array in self.examples.values())
-        # A power of two, so that data sets of similar size share compiled code.
-        length = (
-            min(1 << (per_epoch - 1).bit_length(), max(_CHUNK_BYTES // step_bytes, 1))
-            if self.many_steps
-            else 1
-        )
+        """Yields the chunks from this step to the stage's end."""
+        per_epoch = self.steps_per_epoch
         for epoch in range(start // per_epoch, self.schedule.epochs):
             order = np.random.default_rng([self.seed, epoch]).permutation(self.rows)
-            for first in range(max(start - epoch * per_epoch, 0), per_epoch, length):
-                rows = order[first * batch_size : (first + length) * batch_size]
-                yield self._chunk(rows, (length, batch_size), epoch, epoch * per_epoch + first)
+            for first in range(max(start - epoch * per_epoch, 0), per_epoch, self._chunk_length):
+                rows = order[first * self._batch_size : (first + self._chunk_length) * self._batch_size]
+                yield self._chunk(rows, epoch, epoch * per_epoch + first)
 
-    def _chunk(self, rows: np.ndarray, shape: tuple[int, int], epoch: int, first_step: int) -> Chunk:
-        length, batch_size = shape
-        grid: np.ndarray = np.pad(rows, (0, length * batch_size - len(rows)), constant_values=-1).reshape(
-            shape
+    @property
+    def _batch_size(self) -> int:
+        return min(self.schedule.batch_size, len(self.rows))
+
+    @functools.cached_property
+    def _chunk_length(self) -> int:
+        if not self.many_steps:
+            return 1
+        step_bytes = self._batch_size * sum(array[0].nbytes for array in self.examples.values())
+        # An epoch is rounded up to a power of two, so that data sets of similar size share compiled code.
+        whole_epoch = 1 << (self.steps_per_epoch - 1).bit_length()
+        return min(whole_epoch, max(_CHUNK_BYTES // step_bytes, 1))
+
+    def _chunk(self, rows: np.ndarray, epoch: int, first_step: int) -> Chunk:
+        # The grid has a row for each step, and -1 wherever it is padded.
+        padding = self._chunk_length * self._batch_size - len(rows)
+        grid = np.pad(rows, (0, padding), constant_values=-1).reshape(self._chunk_length, -1)
+        grid = np.pad(grid, ((0, 0), (0, -self._batch_size % self.devices)), constant_values=-1)
+        is_real = grid >= 0
+        weight = is_real / np.maximum(is_real.sum(1, keepdims=True), 1)
+        own_rows = self._by_device(np.where(is_real, grid, rows[0]))
+        return Chunk(
+            examples={name: array[own_rows] for name, array in self.examples.items()},
+            weight=self._by_device(weight).astype(np.float32),
+            rates=self._rates(first_step + np.arange(self._chunk_length)).astype(np.float32),
+            first_step=first_step,
+            steps=math.ceil(len(rows) / self._batch_size),
+            epoch=epoch,
         )
-        grid = np.pad(grid, ((0, 0), (0, -batch_size % self.devices)), constant_values=-1)
-        weight = (grid >= 0) / np.maximum((grid >= 0).sum(1, keepdims=True), 1)
-        grid, weight = (a.reshape(length, self.devices, -1).swapaxes(0, 1)[self.own] for a in (grid, weight))
-        grid = np.where(grid < 0, rows[0], grid)
-        examples = {name: array[grid] for name, array in self.examples.items()}
-        rates = self._rates(first_step + np.arange(length))
-        steps = math.ceil(len(rows) / batch_size)
-        return Chunk(examples, weight.astype(np.float32), rates.astype(np.float32), first_step, steps, epoch)
+
+    def _by_device(self, grid: np.ndarray) -> np.ndarray:
+        """Takes `[step, example]` to this host's part of `[device, step, example]`."""
+        return grid.reshape(len(grid), self.devices, -1).swapaxes(0, 1)[self.own]
 
     def _rates(self, steps: np.ndarray) -> np.ndarray:
         corners = (0, 1, 0) if self.schedule.anneal else (1, 1, 1)

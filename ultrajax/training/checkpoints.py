@@ -19,6 +19,8 @@ from ultrajax.training.signature import Signature, difference
 
 @dataclasses.dataclass
 class Progress:
+    """How far a stage has come."""
+
     step: int = 0
     loss_sum: float = 0.0  # Of the epoch under way.
     losses: list[float] = dataclasses.field(default_factory=list)  # One per finished epoch.
@@ -27,21 +29,27 @@ class Progress:
 
 
 def read_metrics(workdir: Path) -> list[dict[str, Any]]:
+    """Returns a row for each epoch of each stage that has run in `workdir`."""
     path = workdir / "metrics.jsonl"
     lines = path.read_text().splitlines(keepends=True) if path.exists() else []
     return [json.loads(line) for line in lines if line.endswith("\n")]  # A kill can cut the last one short.
 
 
 def has_started(workdir: Path, stage: str) -> bool:
+    """Says whether the stage has a checkpoint."""
     return any(path.name.isdigit() for path in (workdir / "checkpoints" / stage).glob("*"))
 
 
-class Journal(contextlib.ExitStack):
-    """All hosts make the same calls. Orbax shares out its work, and the first host keeps the metrics."""
+class Checkpoints(contextlib.ExitStack):
+    """A stage's last checkpoint, and its metrics.
+
+    All hosts make the same calls. Orbax shares out its work, and the first host keeps the metrics.
+    """
 
     def __init__(self, workdir: Path, stage: str) -> None:
         super().__init__()
-        self._workdir, self._stage = workdir, stage
+        self._workdir = workdir
+        self._stage = stage
         options = ocp.CheckpointManagerOptions(
             preservation_policy=ocp.checkpoint_managers.LatestN(1),
             cleanup_tmp_directories=True,
@@ -68,14 +76,16 @@ class Journal(contextlib.ExitStack):
                 partial.write_text(json.dumps(signature))
 
     def restore(self, trees: dict[str, PyTree]) -> tuple[dict[str, PyTree], Progress]:
-        """The last checkpoint if there is one. Metrics logged after it are forgotten."""
+        """Returns the last checkpoint, or `trees` if there is none. Metrics logged after it are forgotten."""
         progress = Progress()
-        if (step := self._manager.latest_step()) is not None:
+        step = self._manager.latest_step()
+        if step is not None:
             targets = {name: ocp.args.StandardRestore(jax.device_get(tree)) for name, tree in trees.items()}
             found = self._manager.restore(
                 step, args=ocp.args.Composite(**targets, progress=ocp.args.JsonRestore())
             )
-            trees, progress = {name: found[name] for name in trees}, Progress(**found["progress"])
+            trees = {name: found[name] for name in trees}
+            progress = Progress(**found["progress"])
         if is_first_host():
             rows = read_metrics(self._workdir)
             kept = [row for row in rows if row["stage"] != self._stage or row["step"] <= progress.step]
@@ -84,13 +94,14 @@ class Journal(contextlib.ExitStack):
         return trees, progress
 
     def save(self, trees: dict[str, PyTree], progress: Progress) -> None:
-        # As NumPy, a checkpoint belongs to no number of devices.
+        """Saves the arrays as NumPy's, so that the checkpoint belongs to no number of devices."""
         items = {name: ocp.args.StandardSave(jax.device_get(tree)) for name, tree in trees.items()}
         as_json = ocp.args.JsonSave(dataclasses.asdict(progress))
         with writing(self._workdir / "checkpoints", ValueError):
             self._manager.save(progress.step, args=ocp.args.Composite(**items, progress=as_json))
 
     def log(self, progress: Progress) -> None:
+        """Records the losses of the epoch that has just ended."""
         if not is_first_host():
             return
         values = {"loss": progress.losses[-1]}

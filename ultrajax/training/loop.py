@@ -2,13 +2,12 @@
 
 import contextlib
 import dataclasses
-import functools
 import math
 import signal
 import threading
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -17,37 +16,76 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import tqdm
-from jaxtyping import Array, Bool, PRNGKeyArray, PyTree
+from jaxtyping import Float, Int, PRNGKeyArray, PyTree
 
 from ultrajax.configs import Schedule
 from ultrajax.errors import DivergenceError, Terminated
 from ultrajax.rbm import fast_key
-from ultrajax.training.batches import Arrays, Chunk, Feed
-from ultrajax.training.checkpoints import Journal, Progress
-from ultrajax.training.devices import AXIS, Devices, first_devices, is_first_host, own_part, replicate
+from ultrajax.training.batches import Arrays, Feed
+from ultrajax.training.checkpoints import Checkpoints, Progress
+from ultrajax.training.compiled import StopRequests, compile_chunk, initial_state
+from ultrajax.training.devices import Devices, first_devices, is_first_host, own_part, replicate
 from ultrajax.training.signature import sign
-from ultrajax.training.steps import Batch, Step
+from ultrajax.training.steps import Step
 
 
 @dataclasses.dataclass(frozen=True)
 class Stage:
+    """One stretch of training: what a step does, and for how long.
+
+    Attributes:
+        name: Names its checkpoints and metrics, and seeds its keys.
+        step: A `GradientStep`, a `CDStep`, or any other pure update with their two methods.
+        schedule: The epochs, the batch size and the rate.
+        rate_setting: The setting to lower if it diverges, for the message.
+        many_steps: Runs many steps in each call to the devices, which is faster for a small dense network.
+            Never set it for convolutions on a CPU, which XLA's loops slow fifty-fold.
+        loss_limit: A loss that only divergence reaches.
+        validate: From parameters to a loss, after each epoch.
+        patience: If set, the stage ends this many epochs after its best, and gives that epoch's result.
+        code: Hashes of code that its checkpoints depend on, where the step's fields do not tell that.
+
+    Example:
+        >>> from ultrajax import rbm, training
+        >>> step = training.CDStep(rbm.Gibbs(), training.Optimizer("momentum"))
+        >>> training.Stage("rbm", step, training.Schedule(epochs=10, rate=0.05)).many_steps
+        False
+    """
+
     name: str
     step: Step
     schedule: Schedule
-    rate_setting: str = "finetune.rate"  # What to lower if it diverges.
-    many_steps: bool = False  # Never for convolutions: XLA's CPU loops slow them 50-fold.
+    rate_setting: str | None = "finetune.rate"
+    many_steps: bool = False
     loss_limit: float = math.inf
-    validate: Callable[[PyTree], float] | None = None  # From parameters to a loss, after each epoch.
-    patience: int = (
-        0  # If set, the stage ends this many epochs after its best, and gives that epoch's result.
-    )
+    validate: Callable[[PyTree], float] | None = None
+    patience: int = 0
+    code: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True)
 class Trainer:
     """Runs stages. With a `workdir`, it records them there and goes on from what it finds.
 
-    A stage whose checkpoint there comes from other data, weights or settings is refused.
+    Attributes:
+        seed: Seeds the order of examples and every key.
+        workdir: A folder for Orbax checkpoints, `metrics.jsonl` and TensorBoard's files.
+        devices: Those to share each batch among. By default they are all.
+        show_progress: Whether to draw a progress bar on stderr.
+        checkpoint_seconds: How often to save. It also saves at a stage's end, and on SIGTERM.
+        history: The `losses` and `validation` losses of each stage that has run, by its name.
+
+    Example:
+        >>> import numpy as np
+        >>> from ultrajax import rbm, training
+        >>> bars = np.float32([[1, 1, 0, 0], [0, 0, 1, 1]]).repeat(50, axis=0)
+        >>> step = training.CDStep(rbm.Gibbs(), training.Optimizer("adam"))
+        >>> stage = training.Stage("rbm", step, training.Schedule(100, 0.1), many_steps=True)
+        >>> trainer = training.Trainer(seed=0)
+        >>> params = trainer.fit(stage, rbm.init_params(trainer.key("start"), 4, 2), {"visible": bars})
+        >>> losses = trainer.history["rbm"].losses
+        >>> losses[-1] < losses[0] / 10
+        True
     """
 
     seed: int = 0
@@ -55,13 +93,11 @@ class Trainer:
     devices: Devices = dataclasses.field(default_factory=first_devices)
     show_progress: bool = False
     checkpoint_seconds: float = 30.0
-    history: dict[str, Progress] = dataclasses.field(default_factory=dict, init=False)  # By stage.
+    history: dict[str, Progress] = dataclasses.field(default_factory=dict, init=False)
 
     def key(self, purpose: str) -> PRNGKeyArray:
+        """Returns a key that depends on the seed and on these words alone."""
         return fast_key(self._seed(purpose))
-
-    def _seed(self, purpose: str) -> int:
-        return zlib.crc32(f"{self.seed} {purpose}".encode()) >> 1
 
     def fit(
         self,
@@ -69,82 +105,170 @@ class Trainer:
         params: PyTree,
         examples: Arrays,
         frozen: PyTree = None,
-        rows: np.ndarray | None = None,
+        rows: Int[np.ndarray, " visit"] | None = None,
     ) -> PyTree:
-        """Trains `params` on `rows` of `examples` (by default all). The step is also given `frozen`."""
+        """Trains parameters through a stage, or through what is left of it.
+
+        Args:
+            stage: What to run.
+            params: Where it starts.
+            examples: NumPy arrays `[example, ...]` by name.
+            frozen: Arrays that the step is given beside the parameters, and that are not trained.
+            rows: The examples that an epoch visits, each as often as it is listed. By default it is all.
+
+        Returns:
+            The trained parameters, as NumPy arrays.
+
+        Raises:
+            InputError: If `workdir` has a checkpoint of this stage from other data, weights or settings.
+            DivergenceError: If the loss passes its limit, or an array stops being finite.
+        """
+        progress = self.history[stage.name] = Progress()
         if not stage.schedule.epochs:
             return params
-        rows = np.arange(len(next(iter(examples.values())))) if rows is None else rows
-        layout = len(self.devices), stage.many_steps, own_part(self.devices)
-        feed = Feed(examples, rows, stage.schedule, self._seed(stage.name), *layout)
-        with Journal(self.workdir, stage.name) if self.workdir else contextlib.nullcontext() as journal:
-            trees = {"state": _start(stage.step, params)} | ({"best": params} if stage.patience else {})
-            progress = Progress()
-            if journal:
-                journal.begin(sign(stage, feed, (trees["state"], frozen)))
-                trees, progress = journal.restore(trees)
-            self.history[stage.name] = progress
+        if rows is None:
+            rows = np.arange(len(next(iter(examples.values()))))
+        feed = Feed(
+            examples,
+            rows,
+            stage.schedule,
+            seed=self._seed(stage.name),
+            devices=len(self.devices),
+            many_steps=stage.many_steps,
+            own=own_part(self.devices),
+        )
+        trees = {"state": initial_state(stage.step, params)}
+        if stage.patience:
+            trees["best"] = params
+        with contextlib.ExitStack() as stack:
+            checkpoints = None
+            signals: list[int] = []
+            if self.workdir:
+                checkpoints = stack.enter_context(Checkpoints(Path(self.workdir), stage.name))
+                checkpoints.begin(sign(stage, feed, (trees["state"], frozen)))
+                trees, progress = checkpoints.restore(trees)
+                self.history[stage.name] = progress
+                signals = stack.enter_context(_deferring_sigterm())
             if not progress.finished:
-                with _noting_sigterm(is_wanted=bool(journal)) as signals:
-                    self._train(stage, feed, frozen, trees, progress, journal, signals)
+                self._train(_Running(stage, feed, trees, progress, checkpoints), frozen, signals)
         return jax.device_get(trees.get("best", trees["state"].params))
 
-    def _train(
-        self,
-        stage: Stage,
-        feed: Feed,
-        frozen: PyTree,
-        trees: dict[str, PyTree],
-        progress: Progress,
-        journal: Journal | None,
-        signals: Sequence[int],
-    ) -> None:
-        """Moves `trees` and `progress` on to the stage's end."""
-        run_chunk, key = _compile(stage.step, stage.many_steps, self.devices), self.key(f"{stage.name} steps")
+    def _seed(self, purpose: str) -> int:
+        return zlib.crc32(f"{self.seed} {purpose}".encode()) >> 1
+
+    def _train(self, running: "_Running", frozen: PyTree, signals: Sequence[int]) -> None:
+        stage = running.stage
+        progress = running.progress
+        trees = running.trees
+        run_chunk = compile_chunk(stage.step, stage.many_steps, self.devices)
+        key = self.key(f"{stage.name} steps")
         trees["state"], frozen, key = replicate((trees["state"], frozen, key), self.devices)
-        chunks, saved_at = feed.chunks(progress.step), time.monotonic()
+        chunks = running.feed.chunks(progress.step)
         chunk: Any = next(chunks)
-        with self._bar(stage, feed, progress) as bar:
+        saved_at = time.monotonic()
+        with self._bar(running) as bar:
             while not progress.finished:
-                wishes = time.monotonic() - saved_at > self.checkpoint_seconds, bool(signals)
-                wishes_by_device = np.tile(wishes, (len(chunk.weight), 1))
-                trees["state"], losses, agreed = run_chunk(
-                    trees["state"], frozen, key, chunk, wishes_by_device
-                )
-                steps, chunk = chunk.steps, next(chunks, None)  # Gathered while the devices work.
-                _advance(progress, stage, np.asarray(losses)[:steps])
+                is_due = time.monotonic() - saved_at > self.checkpoint_seconds
+                by_device = np.tile(StopRequests(save=is_due, stop=bool(signals)), (len(chunk.weight), 1))
+                trees["state"], losses, votes = run_chunk(trees["state"], frozen, key, chunk, by_device)
+                steps = chunk.steps
+                chunk = next(chunks, None)  # It is gathered while the devices work.
+                running.advance(np.asarray(losses)[:steps])
                 bar.update(steps)
-                if progress.step % feed.steps_per_epoch == 0:
-                    _end_epoch(progress, stage, feed, trees)
+                if progress.step % running.feed.steps_per_epoch == 0:
+                    running.end_epoch()
                     bar.set_postfix(loss=f"{progress.losses[-1]:.4g}", refresh=False)
-                    if journal:
-                        journal.log(progress)
-                should_save, should_stop = np.asarray(agreed)
-                if progress.finished or should_save or should_stop:
-                    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(trees)):
-                        raise _divergence(stage, progress.step)
-                    if journal:
-                        journal.save(trees, progress)
+                agreed = StopRequests(*np.asarray(votes))
+                if progress.finished or agreed.save or agreed.stop:
+                    running.save()
                     saved_at = time.monotonic()
-                if should_stop:
+                if agreed.stop:
                     raise Terminated
 
-    def _bar(self, stage: Stage, feed: Feed, progress: Progress) -> tqdm.tqdm:
+    def _bar(self, running: "_Running") -> tqdm.tqdm:
         return tqdm.tqdm(
-            desc=stage.name,
-            total=feed.steps,
-            initial=progress.step,
+            desc=running.stage.name,
+            total=running.feed.steps,
+            initial=running.progress.step,
             unit="step",
             mininterval=1,
             disable=not (self.show_progress and is_first_host()),
         )
 
 
+@dataclasses.dataclass(frozen=True)
+class _Running:
+    """A stage under way. `trees` holds its "state" and, with patience, its "best" parameters."""
+
+    stage: Stage
+    feed: Feed
+    trees: dict[str, PyTree]
+    progress: Progress
+    checkpoints: Checkpoints | None
+
+    def advance(self, losses: Float[np.ndarray, " step"]) -> None:
+        is_healthy = np.abs(losses) < self.stage.loss_limit
+        if not is_healthy.all():
+            raise self._divergence(self.progress.step + int(is_healthy.argmin()) + 1)
+        self.progress.step += len(losses)
+        self.progress.loss_sum += float(losses.sum(dtype=np.float64))
+
+    def end_epoch(self) -> None:
+        progress = self.progress
+        progress.losses.append(progress.loss_sum / self.feed.steps_per_epoch)
+        progress.loss_sum = 0.0
+        is_on_plateau = self.stage.schedule.stop_on_plateau and has_plateaued(progress.losses)
+        progress.finished = is_on_plateau or progress.step == self.feed.steps
+        if self.stage.validate:
+            self._validate(self.stage.validate)
+        if self.checkpoints:
+            self.checkpoints.log(progress)
+
+    def save(self) -> None:
+        """Saves only what is finite, so that the last checkpoint is always a good one."""
+        floats = [leaf for leaf in jax.tree.leaves(self.trees) if _is_float(leaf)]
+        if not all(np.isfinite(leaf).all() for leaf in floats):
+            raise self._divergence(self.progress.step)
+        if self.checkpoints:
+            self.checkpoints.save(self.trees, self.progress)
+
+    def _validate(self, validate: Callable[[PyTree], float]) -> None:
+        params = jax.tree.map(
+            np.array, self.trees["state"].params
+        )  # A copy: the next step takes the buffers.
+        losses = self.progress.validation
+        losses.append(float(validate(params)))
+        if not self.stage.patience:
+            return
+        since_best = len(losses) - 1 - int(np.argmin(np.nan_to_num(losses, nan=np.inf)))
+        if since_best == 0:
+            self.trees["best"] = params
+        elif since_best >= self.stage.patience:
+            self.progress.finished = True
+
+    def _divergence(self, step: int) -> DivergenceError:
+        stage = self.stage
+        example = f", such as {stage.rate_setting}={stage.schedule.rate / 10:g}" if stage.rate_setting else ""
+        return DivergenceError(
+            f"Stage {stage.name} diverged at step {step}. Start a new run with a lower rate{example}."
+        )
+
+
+def has_plateaued(losses: Sequence[float]) -> bool:
+    """Applies AutoTrace's rule: 150 epochs have not lowered the error by a sixth."""
+    return len(losses) > 250 and 1.2 * fmean(losses[-51:]) > fmean(losses[-201:-150])
+
+
+def _is_float(leaf: Any) -> bool:
+    """An optimizer's state may also hold counts and random keys."""
+    return isinstance(leaf, float) or jnp.issubdtype(getattr(leaf, "dtype", int), jnp.inexact)
+
+
 @contextlib.contextmanager
-def _noting_sigterm(is_wanted: bool) -> Iterator[list[int]]:
-    """Schedulers send it before they kill. It is put off until there is a checkpoint."""
+def _deferring_sigterm() -> Iterator[list[int]]:
+    """Schedulers send it before they kill. It is noted in the list, and put off until a checkpoint."""
     signals: list[int] = []
-    if not (is_wanted and threading.current_thread() is threading.main_thread()):
+    if threading.current_thread() is not threading.main_thread():
         yield signals
         return
     before = signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
@@ -154,70 +278,3 @@ def _noting_sigterm(is_wanted: bool) -> Iterator[list[int]]:
         signal.signal(signal.SIGTERM, before)
     if signals:  # It came during the stage's last steps.
         raise Terminated
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _start(step: Step, params: PyTree) -> Any:
-    """A state with buffers of its own, since the loop donates them."""
-    return step.init(jax.tree.map(jnp.copy, params))
-
-
-@functools.lru_cache(maxsize=32)
-def _compile(step: Step, dense: bool, devices: Devices) -> Callable:
-    def run_chunk(
-        state: Any, frozen: PyTree, key: PRNGKeyArray, chunk: Chunk, wishes: Bool[Array, " wish"]
-    ) -> tuple[Any, Array, Array]:
-        """A wish of any host comes back to all, so that they save and stop at the same step."""
-        length, size = chunk.weight.shape
-        positions = jax.lax.axis_index(AXIS) * size + jnp.arange(size)
-        fold_in = jax.vmap(jax.random.fold_in, in_axes=(None, 0))
-        step_keys = fold_in(key, chunk.first_step + jnp.arange(length))
-        keys = jax.vmap(fold_in, in_axes=(0, None))(step_keys, positions)
-
-        def run_step(index: Any, carry: tuple[Any, Array]) -> tuple[Any, Array]:
-            taken = jax.tree.map(
-                lambda a: a[index], (chunk.examples, keys, step_keys, chunk.weight, chunk.rates)
-            )
-            state, loss = step(carry[0], Batch._make([*taken, chunk.epoch]), frozen)
-            return state, carry[1].at[index].set(loss)
-
-        carry = state, jnp.zeros(length)
-        state, losses = jax.lax.fori_loop(0, chunk.steps, run_step, carry) if dense else run_step(0, carry)
-        return state, losses, jax.lax.psum(wishes, AXIS)
-
-    in_axes: Any = None, None, None, Chunk._make([0, 0, None, None, None, None]), 0
-    return jax.pmap(run_chunk, AXIS, in_axes=in_axes, out_axes=None, devices=devices, donate_argnums=0)
-
-
-def _advance(progress: Progress, stage: Stage, losses: np.ndarray) -> None:
-    healthy = np.abs(losses) < stage.loss_limit
-    if not healthy.all():
-        raise _divergence(stage, progress.step + int(healthy.argmin()) + 1)
-    progress.step += len(losses)
-    progress.loss_sum += float(losses.sum(dtype=np.float64))
-
-
-def _end_epoch(progress: Progress, stage: Stage, feed: Feed, trees: dict[str, PyTree]) -> None:
-    progress.losses.append(progress.loss_sum / feed.steps_per_epoch)
-    progress.loss_sum = 0.0
-    on_plateau = stage.schedule.stop_on_plateau and has_plateaued(progress.losses)
-    progress.finished = on_plateau or progress.step == feed.steps
-    if stage.validate:
-        params = jax.tree.map(np.array, trees["state"].params)  # A copy: the next step takes the buffers.
-        progress.validation.append(stage.validate(params))
-        since_best = len(progress.validation) - 1 - int(np.argmin(progress.validation))
-        if stage.patience and not since_best:
-            trees["best"] = params
-        progress.finished |= 0 < stage.patience <= since_best
-
-
-def has_plateaued(losses: Sequence[float]) -> bool:
-    """AutoTrace's rule: 150 epochs have not lowered the error by a sixth."""
-    return len(losses) > 250 and 1.2 * fmean(losses[-51:]) > fmean(losses[-201:-150])
-
-
-def _divergence(stage: Stage, step: int) -> DivergenceError:
-    return DivergenceError(
-        f"Stage {stage.name} diverged at step {step}. Start a new run with a lower rate, "
-        f"such as {stage.rate_setting}={stage.schedule.rate / 10:g}."
-    )

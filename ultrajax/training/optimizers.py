@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, get_args
 
 import jax
+import jax.numpy as jnp
 import optax
 from jaxtyping import PyTree
 
@@ -13,20 +14,37 @@ from ultrajax.errors import InputError
 
 @dataclasses.dataclass(frozen=True)
 class Optimizer:
-    """Builds an optax optimizer around a traced rate, so that a new rate compiles nothing."""
+    """Builds a named Optax optimizer around a traced rate, so that a new rate compiles nothing.
+
+    Attributes:
+        name: One of "sgd", "momentum" (0.5 for five epochs, and then 0.9), "rmsprop", "adam", "adamw" and
+            "muon". For any other optimizer, use `fit`.
+        weight_decay: Acts on arrays of two axes or more.
+
+    Example:
+        >>> import jax.numpy as jnp
+        >>> from ultrajax import training
+        >>> sgd = training.Optimizer("sgd")(rate=0.5)
+        >>> updates, _ = sgd.update(jnp.array([2.0]), sgd.init(jnp.zeros(1)))
+        >>> updates.tolist()
+        [-1.0]
+    """
 
     name: str
     weight_decay: float = 0.0
 
     def __post_init__(self) -> None:
-        if self.name not in (names := get_args(OptimizerName)):
+        names = get_args(OptimizerName)
+        if self.name not in names:
             raise InputError(f"There is no optimizer '{self.name}'. Choose from: {', '.join(names)}.")
 
     @classmethod
     def of(cls, schedule: Schedule) -> "Optimizer":
+        """Returns the one that a schedule names."""
         return cls(schedule.optimizer, schedule.weight_decay)
 
     def __call__(self, rate: Any = 0.0, epoch: Any = 0) -> optax.GradientTransformation:
+        """Returns the optimizer for this rate and epoch."""
         if self.name in ("adam", "adamw"):  # They differ only in `weight_decay`, which is decoupled.
             return optax.adamw(rate, weight_decay=self.weight_decay, mask=_matrices)
         if self.name == "rmsprop":  # With the constants of Keras.
@@ -41,7 +59,7 @@ class Optimizer:
             )
             return optax.chain(optax.clip_by_global_norm(1.0), muon)
         # Hinton's schedule: little momentum while the first large gradients pass.
-        momentum = 0.5 + 0.4 * (epoch >= 5) if self.name == "momentum" else None
+        momentum = jnp.where(epoch < 5, 0.5, 0.9) if self.name == "momentum" else None
         decay = [optax.add_decayed_weights(self.weight_decay, _matrices)] if self.weight_decay else []
         return optax.chain(*decay, optax.sgd(rate, momentum))
 

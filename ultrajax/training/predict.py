@@ -17,34 +17,48 @@ _IN_FLIGHT = 8  # Batches being computed while the next is decoded.
 
 
 class Predictor:
-    """Applies `function(config, arrays, batch)`. No length of stream compiles it again."""
+    """Runs a network over a stream of inputs, on all devices. No length of stream compiles it again.
+
+    Args:
+        function: `function(config, arrays, batch)` gives a pytree of arrays `[batch, ...]`.
+        config: Anything hashable that the function needs at compile time, such as a linen module.
+        arrays: The network's parameters.
+        batch: The batch size on a CPU: small enough to stay in cache, and to waste little on a short clip.
+        devices: Of these, this host's are used. By default they are all.
+
+    Example:
+        >>> import flax.linen as nn, numpy as np
+        >>> from ultrajax import training
+        >>> params = {"params": {"kernel": np.float32([[2]]), "bias": np.float32([1])}}
+        >>> predict = training.Predictor(nn.Dense.apply, nn.Dense(1), params)
+        >>> predict(np.float32([[0], [1], [2]])).ravel().tolist()
+        [1.0, 3.0, 5.0]
+    """
 
     def __init__(
         self, function: Callable, config: Hashable, arrays: PyTree, batch: int = 16, devices: Devices = ()
     ) -> None:
-        """`batch` is for a CPU: small enough to stay in cache, and to waste little on a short clip.
-
-        Of `devices`, this host's are used. By default they are all.
-        """
         devices = devices or first_devices()
         self._devices = devices[own_part(devices)]
-        share = max(batch // len(self._devices), min(batch, _LEAST_SHARE))
-        self._size = share if self._devices[0].platform == "cpu" else _ACCELERATOR_BATCH
-        self._function, self._arrays = (
-            _compile(function, config, self._devices),
-            replicate(arrays, self._devices),
-        )
+        if self._devices[0].platform == "cpu":
+            self._share = max(batch // len(self._devices), min(batch, _LEAST_SHARE))
+        else:
+            self._share = _ACCELERATOR_BATCH
+        self._function = _compile(function, config, self._devices)
+        self._arrays = replicate(arrays, self._devices)
 
     def __call__(self, inputs: Iterable[np.ndarray]) -> PyTree:
-        """The function's outputs as NumPy arrays, with one row per input."""
+        """Returns the function's outputs as NumPy arrays, with one row for each input."""
         return jax.tree.map(lambda *parts: np.concatenate(parts), *self.batches(inputs))
 
     def batches(self, inputs: Iterable[np.ndarray]) -> Iterator[PyTree]:
+        """Yields the outputs a batch at a time, for a stream whose outputs would not fit in memory."""
+        size = self._share * len(self._devices)
+        stream = iter(inputs)
         pending: collections.deque = collections.deque()
-        inputs, size = iter(inputs), self._size * len(self._devices)
-        while batch := list(itertools.islice(inputs, size)):
+        while batch := list(itertools.islice(stream, size)):
             padded = np.stack(batch + batch[:1] * (size - len(batch)))
-            outputs = self._function(self._arrays, padded.reshape(-1, self._size, *padded.shape[1:]))
+            outputs = self._function(self._arrays, padded.reshape(-1, self._share, *padded.shape[1:]))
             pending.append((outputs, len(batch)))
             if len(pending) > _IN_FLIGHT:
                 yield _fetch(*pending.popleft())

@@ -2,7 +2,8 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Iterator, Mapping
+import importlib.metadata
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypedDict
 
 import jax
@@ -22,21 +23,30 @@ class Signature(TypedDict):
     examples: str
     shapes: list[list[int]]
     sketches: list[list[float]]
+    code: dict[str, str]
 
 
 def sign(stage: Any, feed: Feed, arrays: PyTree) -> Signature:
-    """The signature of a stage that starts from `arrays`: its state, and what is frozen."""
+    """Returns the signature of a stage that starts from `arrays`: its state, and what is frozen."""
     leaves = [np.asarray(leaf) for leaf in jax.tree.leaves(arrays) if not _is_key(leaf)]
     return Signature(
         settings=dict(_settings(stage), seed=feed.seed),
         examples=_hash({"rows": feed.rows, **feed.examples}),
         shapes=[list(leaf.shape) for leaf in leaves],
         sketches=[_sketch(leaf) for leaf in leaves],
+        code=dict(stage.code),
     )
 
 
+def sign_code(function: Callable, *arguments: PyTree) -> dict[str, str]:
+    """Returns a hash of what a function computes, under the versions of the libraries that it depends on."""
+    lowered = jax.jit(function).trace(*arguments).lower(lowering_platforms=("cpu",))
+    versions = " ".join(importlib.metadata.version(name) for name in ("jax", "flax", "optax"))
+    return {versions: hashlib.sha256(lowered.as_text().encode()).hexdigest()}
+
+
 def difference(stored: Signature, new: Signature) -> str | None:
-    """Words for the first thing that differs. A setting that only one of them has is passed over."""
+    """Returns words for the first thing that differs. What only one of them has is passed over."""
     for name, value in new["settings"].items():
         if stored["settings"].get(name, value) != value:
             return "another seed" if name == "seed" else f"{name} {stored['settings'][name]}, not {value}"
@@ -44,6 +54,9 @@ def difference(stored: Signature, new: Signature) -> str | None:
         return "other data"
     if stored["shapes"] != new["shapes"]:
         return "arrays of other shapes"
+    for versions, code in new["code"].items():
+        if stored.get("code", {}).get(versions, code) != code:
+            return "another loss or optimizer"
     for before, now in zip(stored["sketches"], new["sketches"], strict=True):
         if not np.allclose(before, now, rtol=0, atol=_ROUNDING * now[0] + 1e-5):
             return "other starting weights or frozen arrays"
@@ -51,7 +64,7 @@ def difference(stored: Signature, new: Signature) -> str | None:
 
 
 def _settings(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The numbers and strings within dataclasses and named tuples, under dotted names."""
+    """Yields the numbers and strings within dataclasses and named tuples, under dotted names."""
     if isinstance(value, bool | int | float | str):
         yield prefix.rstrip("."), value
     elif dataclasses.is_dataclass(value) or hasattr(value, "_asdict"):
@@ -71,7 +84,7 @@ def _hash(arrays: Mapping[str, np.ndarray]) -> str:
 
 
 def _sketch(array: np.ndarray) -> list[float]:
-    """The array's norm and a few random projections: unlike a hash, they forgive rounding."""
+    """Returns the array's norm and a few random projections: unlike a hash, they forgive rounding."""
     values = np.nan_to_num(array.ravel().astype(float), posinf=0, neginf=0)
     rng = np.random.RandomState(0)  # Its stream is the same in every version of NumPy.
     projections = [values @ rng.uniform(-1, 1, len(values)) for _ in range(3)]
