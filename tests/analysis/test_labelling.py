@@ -19,7 +19,9 @@ def test_frames_get_their_labels(peak_only, labels):
 
 def test_a_gesture_spans_its_run_and_peaks_at_its_centre():
     t = np.zeros(30)
-    t[10:15], t[20], t[25] = [0.6, 1, 1, 1, 0.6], 0.6, np.nan
+    t[10:15] = [0.6, 1, 1, 1, 0.6]
+    t[20] = 0.6  # A flicker.
+    t[25] = np.nan
     [interval], [peak] = find_gestures(TIMES, np.c_[t, 1 - t], ["t", "none"])
     assert interval == (pytest.approx(1.095), pytest.approx(1.145), "t")
     assert peak.start == pytest.approx(1.12)

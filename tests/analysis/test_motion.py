@@ -30,9 +30,16 @@ def test_velocity_does_not_bridge_a_gap():
     np.testing.assert_allclose(motion.velocity(times, 3 * times), [3] * 4 + [np.nan] * 2 + [3] * 4)
 
 
-def test_the_check_values_of_pixel_difference(shared):
-    l1, l2 = motion.pixel_difference(
-        read_scanlines(shared / "samples/aaa/File009.ult").read(np.arange(250))
-    ).T
+def test_pixel_difference_sums_over_a_whole_frame_without_overflow():
+    """The frames have the size of TaL's, whose sum of squares can pass 2 ** 31."""
+    frames = (np.full((64, 842), level, np.uint8) for level in (255, 0, 3))
+    samples = 64 * 842
+    expected = [[255 * samples, 255 * samples**0.5], [3 * samples, 3 * samples**0.5]]
+    np.testing.assert_allclose(motion.pixel_difference(frames), expected)
+
+
+def test_the_check_values_of_real_pixel_difference(shared):
+    frames = read_scanlines(shared / "samples/aaa/File009.ult").read(np.arange(250))
+    l1, l2 = motion.pixel_difference(frames).T
     assert l1[[0, 1, 100, 248, 143]].tolist() == [56618, 47131, 39862, 45600, 142568]
     assert (len(l1), l1.argmax(), round(l2[0], 4)) == (249, 143, 802.5111)

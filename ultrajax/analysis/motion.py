@@ -5,16 +5,36 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Bool, Float, UInt8
 
 from ultrajax.io.recording import frame_period
 
-_THRESHOLD = 0.2  # Of the way from a flank's lowest speed to its peak.
-_GAP = 3.5  # Frame periods.
+# A landmark is at this share of the way from a flank's lowest speed to its peak.
+_THRESHOLD = 0.2
+# Frames that are more than this many frame periods apart have a gap between them.
+_GAP = 3.5
 
 
 class Gesture(NamedTuple):
-    """Times in seconds, and the peak speeds toward and away from the extremum."""
+    """The landmarks of one movement toward a maximum and away again, as `gesture_landmarks` finds them.
+
+    Attributes:
+        onset: When the movement starts, in seconds.
+        target: When the plateau starts, in seconds.
+        extremum: When the velocity is zero, in seconds.
+        release: When the plateau ends, in seconds.
+        offset: When the movement ends, in seconds.
+        speed_in: The peak speed toward the extremum, in the signal's unit a second.
+        speed_out: The peak speed away from it, which is positive too.
+
+    Example:
+        >>> import numpy as np
+        >>> from ultrajax import analysis
+        >>> times = np.linspace(0, 1, 201)
+        >>> gesture = analysis.gesture_landmarks(times, np.sin(np.pi * times) ** 2)
+        >>> round(gesture.release - gesture.target, 3)  # How long the plateau lasts.
+        0.064
+    """
 
     onset: float
     target: float
@@ -25,23 +45,71 @@ class Gesture(NamedTuple):
     speed_out: float
 
 
+class _Flank(NamedTuple):
+    """One side of a gesture: when its speed passes the threshold near the extremum, and far from it."""
+
+    inner: float
+    outer: float
+    peak_speed: float
+
+
 def velocity(
     times: Float[np.ndarray, " frame"], values: Float[np.ndarray, "frame ..."]
 ) -> Float[np.ndarray, "frame ..."]:
-    """By central differences, and NaN beside a gap in the times or the values."""
+    """Returns the rate of change of a signal, by central differences.
+
+    Args:
+        times: Rising times `[frame]`, in seconds. They need not be evenly spaced.
+        values: The signal `[frame, ...]`, such as a landmark's x and y. It is not smoothed here.
+
+    Returns:
+        Velocity `[frame, ...]`, in the signal's unit a second. It is NaN beside a value that is NaN, beside
+            a gap of more than 3.5 frame periods, and for a single frame.
+
+    Example:
+        >>> import numpy as np
+        >>> from ultrajax import analysis
+        >>> times = np.array([0.0, 0.1, 0.2, 1.0, 1.1, 1.2])
+        >>> analysis.velocity(times, 3 * times).round(3).tolist()
+        [3.0, 3.0, nan, nan, 3.0, 3.0]
+    """
     if len(times) < 2:
         return np.full(values.shape, np.nan)
-    result, is_gap = np.gradient(values, times, axis=0), np.diff(times) > _GAP * frame_period(times)
-    result[np.r_[is_gap, False] | np.r_[False, is_gap]] = np.nan
+    result = np.gradient(values, times, axis=0)
+    is_gap = np.diff(times) > _GAP * frame_period(times)
+    result[:-1][is_gap] = np.nan
+    result[1:][is_gap] = np.nan
     return result
 
 
 def gesture_landmarks(
     times: Float[np.ndarray, " frame"], position: Float[np.ndarray, " frame"]
 ) -> Gesture | None:
-    """Where speed passes 20% of its peak on each flank of a smooth signal's maximum.
+    """Finds where speed passes 20% of its peak on each side of a smooth signal's maximum.
 
-    If either side has no peak of speed, there is no result.
+    Speed has a peak on each side of the maximum, and a lowest value on each side of each peak. Each of
+    those four slopes has its own threshold, and the crossings are interpolated linearly:
+
+        threshold = lowest + 0.2 * (peak - lowest)
+
+    Args:
+        times: Rising times `[frame]`, in seconds.
+        position: A smooth signal `[frame]`, such as a landmark's height after `smooth`. Negate it to time a
+            minimum.
+
+    Returns:
+        The landmarks, or `None` if either side has no peak of speed.
+
+    References:
+        The method is that of Coretta's R package rticulate, and the terms are after Gafos (2002).
+
+    Example:
+        >>> import numpy as np
+        >>> from ultrajax import analysis
+        >>> times = np.linspace(0, 1, 201)
+        >>> gesture = analysis.gesture_landmarks(times, (1 - np.cos(2 * np.pi * times)) / 2)
+        >>> round(gesture.onset, 2), round(gesture.target, 2), round(gesture.extremum, 2)
+        (0.03, 0.47, 0.5)
     """
     return landmarks_round(int(np.nanargmax(position)), times, velocity(times, position))
 
@@ -49,39 +117,104 @@ def gesture_landmarks(
 def landmarks_round(
     peak: int, times: Float[np.ndarray, " frame"], rate: Float[np.ndarray, " frame"]
 ) -> Gesture | None:
-    """`gesture_landmarks` of the maximum at the frame `peak`, from the velocity."""
-    last = peak if rate[peak] > 0 else peak - 1  # Of the rise.
-    if not (0 <= last < len(times) - 1 and rate[last] > 0 >= rate[last + 1]):
+    """Finds the landmarks of `gesture_landmarks` round a chosen maximum, for a signal that has several.
+
+    Args:
+        peak: The index of the frame at which the signal has a local maximum.
+        times: Rising times `[frame]`, in seconds.
+        rate: The signal's `velocity`, `[frame]`.
+
+    Returns:
+        The landmarks, or `None` if the signal does not turn there, or either side has no peak of speed.
+
+    Example:
+        >>> import numpy as np
+        >>> from ultrajax import analysis
+        >>> times = np.linspace(0, 2, 401)
+        >>> rate = analysis.velocity(times, np.sin(np.pi * times) ** 2)
+        >>> [round(analysis.landmarks_round(peak, times, rate).target, 2) for peak in (100, 300)]
+        [0.47, 1.47]
+    """
+    last_rising = peak if rate[peak] > 0 else peak - 1
+    first_falling = last_rising + 1
+    if last_rising < 0 or first_falling >= len(times):
         return None
-    extremum = float(np.interp(0, rate[[last + 1, last]], times[[last + 1, last]]))
-    rise = _flank(np.append(extremum, times[last::-1]), np.append(0, rate[last::-1]))
-    fall = _flank(np.append(extremum, times[last + 1 :]), np.append(0, -rate[last + 1 :]))
-    return Gesture(rise[1], rise[0], extremum, fall[0], fall[1], rise[2], fall[2]) if rise and fall else None
-
-
-def _flank(times: np.ndarray, speed: np.ndarray) -> tuple[float, float, float] | None:
-    """From the extremum outward: the inner crossing, the outer crossing and the peak speed."""
-    end = 2 + _first(~(speed[2:] > 0))  # The movement has stopped or turned here.
-    top = int(speed[:end].argmax())
-    if top == len(speed) - 1 or np.isnan(speed[top + 1]) or not speed[top] > 0:
+    if not rate[last_rising] > 0 >= rate[first_falling]:
         return None
-    bottom = min(top + 1 + _first(~(np.diff(speed[top + 1 : end + 1]) < 0)), len(speed) - 1)
-    lowest, start = max(speed[bottom], 0), top - _first(speed[top::-1] < _THRESHOLD * speed[top])
-    inner = np.interp(_THRESHOLD * speed[top], speed[start : start + 2], times[start : start + 2])
-    falling = np.arange(bottom, top - 1, -1)
-    outer = np.interp(lowest + _THRESHOLD * (speed[top] - lowest), speed[falling], times[falling])
-    return float(inner), float(outer), float(speed[top])
+    turn = [first_falling, last_rising]
+    extremum = float(np.interp(0, rate[turn], times[turn]))
+
+    rise = _flank(np.append(extremum, times[last_rising::-1]), np.append(0, rate[last_rising::-1]))
+    fall = _flank(np.append(extremum, times[first_falling:]), np.append(0, -rate[first_falling:]))
+    if rise is None or fall is None:
+        return None
+    return Gesture(
+        onset=rise.outer,
+        target=rise.inner,
+        extremum=extremum,
+        release=fall.inner,
+        offset=fall.outer,
+        speed_in=rise.peak_speed,
+        speed_out=fall.peak_speed,
+    )
 
 
-def _first(flags: np.ndarray) -> int:
-    """The length if none is set."""
+def _flank(times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, " frame"]) -> _Flank | None:
+    """Measures a flank whose frames run from the extremum outward. Comparisons are negated to catch NaN."""
+    last = len(speed) - 1
+    stop = 2 + _first_true(~(speed[2:] > 0))  # The movement has stopped or turned here.
+    top = int(speed[:stop].argmax())
+    peak_speed = speed[top]
+    if top == last or np.isnan(speed[top + 1]) or not peak_speed > 0:
+        return None
+
+    inner_threshold = _THRESHOLD * peak_speed
+    below = top - _first_true(speed[top::-1] < inner_threshold)
+    inner = np.interp(inner_threshold, speed[below : below + 2], times[below : below + 2])
+
+    is_slowing = np.diff(speed[top + 1 : stop + 1]) < 0
+    bottom = min(top + 1 + _first_true(~is_slowing), last)
+    lowest_speed = max(speed[bottom], 0)
+    outer_threshold = lowest_speed + _THRESHOLD * (peak_speed - lowest_speed)
+    bottom_to_top = np.arange(bottom, top - 1, -1)
+    outer = np.interp(outer_threshold, speed[bottom_to_top], times[bottom_to_top])
+    return _Flank(inner=float(inner), outer=float(outer), peak_speed=float(peak_speed))
+
+
+def _first_true(flags: Bool[np.ndarray, " frame"]) -> int:
+    """Returns the index of the first flag that is set, or the length if none is."""
     return int(flags.argmax()) if flags.any() else len(flags)
 
 
 def pixel_difference(frames: Iterable[UInt8[np.ndarray, "scanline sample"]]) -> Float[np.ndarray, "pair 2"]:
-    """PD (Palo, 2019): the L1 and L2 norms of the change from each raw frame to the next."""
-    changes = (
-        np.subtract(after, before, dtype=np.int32).ravel() for before, after in itertools.pairwise(frames)
-    )
-    norms = [(np.abs(change).sum(), np.sqrt(np.square(change).sum())) for change in changes]
+    """Returns the pixel difference (PD): the size of the change from each raw frame to the next.
+
+    With d = frames[k + 1] - frames[k], the sums run over all samples and are not averaged:
+
+        L1 = sum |d|
+        L2 = sqrt(sum d^2)
+
+    Args:
+        frames: Raw scanlines, not fans: an array `[frame, scanline, sample]` of uint8, or an iterable of
+            such frames, which is read one at a time.
+
+    Returns:
+        L1 and L2, `[frame - 1, 2]`, in grey levels. Each row belongs midway between its two frames' times.
+
+    References:
+        Palo (2019), PhD thesis, Queen Margaret University; Palo, Moisik & Faytak (2023), ICPhS.
+
+    Example:
+        >>> import numpy as np
+        >>> from ultrajax import analysis
+        >>> frames = np.array([[[10, 10]], [[13, 6]], [[13, 6]]], np.uint8)
+        >>> analysis.pixel_difference(frames).tolist()
+        [[7.0, 5.0], [0.0, 0.0]]
+    """
+    norms = []
+    for before, after in itertools.pairwise(frames):
+        change = np.subtract(after, before, dtype=np.int32).ravel()
+        l1 = np.abs(change).sum()
+        l2 = np.sqrt(np.square(change).sum())
+        norms.append((l1, l2))
     return np.reshape(norms, (-1, 2))
