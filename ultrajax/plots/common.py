@@ -1,0 +1,69 @@
+"""What the Matplotlib plots share: their axes, their labels and their tables."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+if TYPE_CHECKING:
+    import pandas
+
+Panels: TypeAlias = Axes | Sequence[Axes] | np.ndarray
+Rows: TypeAlias = Sequence[Mapping[str, Any]]
+Table: TypeAlias = "Rows | pandas.DataFrame"
+
+
+def panels(
+    ax: Panels | None, count: int, *, columns: int, size: tuple[float, float], title: str
+) -> tuple[Figure, list[Axes]]:
+    """Returns a figure and `count` axes to draw in: the caller's, or else a new grid.
+
+    Args:
+        ax: The caller's axes, if any. The keywords apply only without them.
+        count: How many axes are needed.
+        columns: The most panels in a row.
+        size: The width and height of a panel, in inches.
+        title: The title of the whole figure.
+    """
+    if ax is not None:
+        return given_panels(ax, count)
+    columns = min(count, columns)
+    rows = math.ceil(count / columns)
+    width, height = size
+    figure = Figure(figsize=(max(columns * width, 6), rows * height + 0.4), layout="constrained")
+    figure.suptitle(title)
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def given_panels(ax: Panels, count: int) -> tuple[Figure, list[Axes]]:
+    """Returns the caller's figure and the first `count` of its axes, or raises ValueError if it has fewer."""
+    axes = list(np.ravel(ax))
+    if len(axes) < count:
+        raise ValueError(
+            f"This plot needs {count} Axes, one for each panel, but ax has {len(axes)}. "
+            "Give it more, or leave ax out for a new figure."
+        )
+    # An Axes may belong to a subfigure, whose own `figure` is the whole one.
+    return axes[0].figure.figure, axes[:count]
+
+
+def label_epochs(ax: Axes) -> None:
+    """Marks the x axis with whole epochs."""
+    ax.set_xlabel("epoch")
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+
+
+def literal(label: str) -> str:
+    """Escapes dollar signs, since Matplotlib would read the text between them as mathematics."""
+    return label.replace("$", r"\$")
+
+
+def rows_of(table: Table) -> Rows:
+    """Returns a table as one mapping a row, without importing pandas, which is slow."""
+    if isinstance(table, Sequence):
+        return table
+    return table.to_dict("records")
