@@ -1,11 +1,22 @@
+import importlib
+import inspect
 import re
-import runpy
 import shlex
 from pathlib import Path
 
 import pandas
+import pytest
 
 ROOT = Path(__file__).parents[1]
+PUBLIC_PACKAGES = [
+    "ultrajax",
+    "ultrajax.rbm",
+    "ultrajax.models",
+    "ultrajax.training",
+    "ultrajax.estimators",
+    "ultrajax.analysis",
+    "ultrajax.plots",
+]
 
 
 def blocks(page, language):
@@ -30,12 +41,36 @@ def test_the_tutorial_runs(run_command, tmp_path, monkeypatch):
     assert Path("results/shapes/speaker00.png").exists()
 
 
-def test_the_api_reference_is_current():
-    built = runpy.run_path(str(ROOT / "docs/build.py"))["api_reference"]()
-    assert built == (ROOT / "docs/api.md").read_text(encoding="utf-8"), "Run python docs/build.py."
+@pytest.mark.parametrize("package", PUBLIC_PACKAGES)
+def test_every_public_name_is_documented(package):
+    module = importlib.import_module(package)
+    assert module.__all__
+    lacking = {name: missing_from_docstring(getattr(module, name)) for name in module.__all__}
+    assert {name: parts for name, parts in lacking.items() if parts} == {}
+
+
+def missing_from_docstring(thing):
+    """Returns what the docstring lacks: an example, or for a function an argument or its result."""
+    docstring = inspect.cleandoc(thing.__doc__ or "")  # Its own, since an inherited one would not do.
+    missing = []
+    if ">>> " not in section(docstring, "Examples?"):
+        missing.append("Example:")
+    if inspect.isclass(thing) or not callable(thing):
+        return missing
+    described = re.findall(r"^    \**(\w+):", section(docstring, "Args"), re.MULTILINE)
+    missing += [f"Args: {name}" for name in inspect.signature(thing).parameters if name not in described]
+    if not section(docstring, "Returns").strip():
+        missing.append("Returns:")
+    return missing
+
+
+def section(docstring, heading):
+    """Returns the indented lines under a Google-style heading."""
+    found = re.search(rf"^{heading}:\n((?:    .*\n|\n)*)", docstring + "\n", re.MULTILINE)
+    return found[1] if found else ""
 
 
 def test_links_lead_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "ultrajax/pretrained/MODEL_CARD.md"]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "ultrajax/pretrained/MODEL_CARD.md"]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), (page.name, target)

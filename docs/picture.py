@@ -1,0 +1,48 @@
+"""Redraws the README's picture: python docs/picture.py"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+import ultrajax
+from ultrajax import analysis, plots
+from ultrajax.datasets import phantom
+from ultrajax.io.labels.marks import read_marks
+
+CONSONANTS = ["k", "t", "r"]
+
+
+def trace_consonants(folder):
+    """Returns each consonant's curves in millimetres, and the last token's frame and contour in pixels."""
+    curves = {label: [] for label in CONSONANTS}
+    for path in sorted(folder.rglob("*.ult")):
+        recording = ultrajax.read_recording(path)
+        contours = ultrajax.trace(recording)
+        for mark in read_marks(path.with_suffix(".TextGrid")):
+            if mark.label not in CONSONANTS:
+                continue
+            middle = np.abs(contours.times - (mark.start + mark.end) / 2).argmin()
+            [frame] = recording.read([middle])
+            points = contours.points[middle]
+            curves[mark.label].append(analysis.resample(contours.to_mm(points)))
+    return curves, frame, points
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        phantom.write_recordings(Path(folder), speakers=1, utterances=8)
+        curves, frame, points = trace_consonants(Path(folder))
+
+    figure = Figure(figsize=(10, 3), layout="constrained")
+    scan, means = figure.subplots(1, 2)
+    scan.imshow(frame, cmap="gray")
+    scan.plot(*points.T, ".-", color="darkorange")
+    scan.set(title="A simulated frame, traced", xticks=[], yticks=[])
+    plots.mean_shapes(curves, "Mean shape of each simulated consonant", labels=CONSONANTS, ax=means)
+    figure.savefig(Path(__file__).with_name("picture.png"), dpi=90)
+
+
+if __name__ == "__main__":
+    main()
