@@ -3,16 +3,17 @@
 import contextlib
 import dataclasses
 import functools
-import importlib.util
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import filelock
 import numpy as np
 import tensorflow_datasets as tfds
+import tqdm
 
+from ultrajax.datasets.streaming_builder import Example, KeyedExamples, StreamingBuilder, best_file_format
 from ultrajax.errors import InputError, describe
 from ultrajax.io.identity import Fingerprints, code_version, digest
 from ultrajax.io.inputs.finding import find_sources
@@ -22,65 +23,126 @@ from ultrajax.io.settings.resolver import SettingsResolver
 
 SPLITS = ("train", "validation", "test")
 
+_Item = TypeVar("_Item")
 
-class FolderBuilder(tfds.core.GeneratorBasedBuilder):
-    """Builds from a folder of the user's, with no TensorFlow and no download.
 
-    `table` is a `--recordings` table. Every example has a `speaker` and a `recording` beside its `features`.
+class FolderBuilder(StreamingBuilder):
+    """Builds a data set from a folder of the user's, with no TensorFlow and no download.
+
+    A subclass sets `VERSION`, and implements `features`, `source_files` and `examples`.
+
+    Args:
+        folder: Holds the recordings and their labels.
+        cache_dir: Where prepared data sets are kept.
+        table: A `--recordings` table.
+        **options: The subclass's own. Their `repr` is part of the cache's key.
+
+    Raises:
+        InputError: If `folder` is not a folder, or is not laid out as the subclass needs.
     """
 
     def __init__(self, folder: Path, cache_dir: Path, table: Path | None = None, **options: Any) -> None:
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder. Check --data.")
-        self.folder, self.table, self.options = folder, table, options
-        fingerprint = Fingerprints(cache_dir / "fingerprints" / digest(str(folder.absolute())))
-        self.fingerprints = {
-            path.relative_to(folder).as_posix(): fingerprint(path) for path in self.source_files()
-        }
-        self.fingerprints |= {"--recordings": fingerprint(table)} if table else {}
-        # A run must not resume on examples that a later builder makes otherwise.
-        self.fingerprints["the builder"] = f"{self.name} {self.VERSION}"
-        # Windows has no array-record. Parquet holds a whole split in memory, so it is the second choice.
-        file_format = "array_record" if importlib.util.find_spec("array_record") else "parquet"
+        self.folder = folder
+        self.table = table
+        self.options = options
+        self.fingerprints = self._fingerprint_inputs(cache_dir)
+        file_format = best_file_format()
         names = [(source.name, source.speaker) for source in self.sources]
+        # TFDS would reuse a stale data set, so whatever could change the examples names the folder.
         key = digest(code_version(), self.fingerprints, names, options, self.other_inputs(), file_format)
         self.home = cache_dir / "datasets" / key
         super().__init__(data_dir=self.home, file_format=file_format)
 
     def features(self) -> dict[str, Any]:
+        """Returns an example's TFDS features, but for `speaker` and `recording`, which every example has."""
         raise NotImplementedError
 
     def source_files(self) -> Iterator[Path]:
-        """Every file that the examples depend on."""
+        """Yields every file that the examples depend on."""
         raise NotImplementedError
 
     def other_inputs(self) -> object:
-        """What else the examples depend on."""
+        """Returns whatever else the examples depend on, for the cache's key."""
         return None
 
-    def examples(self, sources: Sequence[Source]) -> Iterator[dict[str, Any]]:
+    def read_annotations(self) -> None:
+        """Reads what all splits share. It runs before `examples`, and not if the cache has the data set."""
+
+    def examples(self, sources: Sequence[Source]) -> Iterator[Example]:
+        """Yields the examples of one split's recordings."""
         raise NotImplementedError
 
     @functools.cached_property
     def split_folders(self) -> dict[str, Path]:
-        """`train/` with `validation/` or `test/` are the splits. Any other folder is all training data."""
+        """Returns the folder of each split.
+
+        `train/` with `validation/` or `test/` are the splits. Any other folder is all training data.
+        """
         folders = {path.name.lower(): path for path in self.folder.iterdir() if path.is_dir()}
         splits = {split: folders[split] for split in SPLITS if split in folders}
-        return splits if "train" in splits and len(splits) > 1 else {"train": self.folder}
+        if "train" in splits and len(splits) > 1:
+            return splits
+        return {"train": self.folder}
 
     @functools.cached_property
     def splits(self) -> dict[str, list[Source]]:
-        found = find_sources(
-            list(self.split_folders.values()), SettingsResolver(table=self.table), are_splits=True
-        )
+        """Returns the recordings of each split."""
+        settings = SettingsResolver(table=self.table)
+        found = find_sources(list(self.split_folders.values()), settings, are_splits=True)
         return {
-            split: [s for s in found if s.path.is_relative_to(path)]
-            for split, path in self.split_folders.items()
+            split: [source for source in found if source.path.is_relative_to(folder)]
+            for split, folder in self.split_folders.items()
         }
 
     @property
     def sources(self) -> list[Source]:
+        """Returns the recordings of all splits."""
         return [source for sources in self.splits.values() for source in sources]
+
+    @contextlib.contextmanager
+    def skipping(self, source: Source) -> Iterator[None]:
+        """Leaves the recording out if the block finds it at fault. The data set keeps the reason."""
+        try:
+            yield
+        except (InputError, OSError) as error:
+            self.info.metadata["skipped"][source.name] = describe(error).replace(str(source.path), "It")
+
+    def skip_frame(self, source: Source, frame: int, reason: str) -> None:
+        """Keeps the reason why one frame of a recording is left out."""
+        self.info.metadata["skipped"][f"{source.name}, frame {frame}"] = reason
+
+    def load(self) -> "Examples":
+        """Returns the examples, and builds them first unless the cache has them."""
+        self.home.mkdir(parents=True, exist_ok=True)
+        tfds.disable_progress_bar()
+        offline = tfds.download.DownloadConfig(try_download_gcs=False)
+        with filelock.FileLock(self.home / "lock"), contextlib.redirect_stdout(io.StringIO()):
+            if self.is_prepared():
+                # Another process may have built it just now.
+                self.info.read_from_directory(self.data_dir)
+            with writing(self.home, RuntimeError):
+                self.download_and_prepare(download_config=offline)
+        return Examples(
+            splits={split: self.as_data_source(split) for split in self.splits},
+            folder=self.folder,
+            fingerprints=self.fingerprints,
+            facts=dict(self.info.metadata),
+            sources={source.name: source for source in self.sources},
+        )
+
+    def _fingerprint_inputs(self, cache_dir: Path) -> dict[str, str]:
+        """Returns what a run stores of its data, and must find unchanged to resume."""
+        fingerprint = Fingerprints(cache_dir / "fingerprints" / digest(str(self.folder.absolute())))
+        fingerprints = {
+            path.relative_to(self.folder).as_posix(): fingerprint(path) for path in self.source_files()
+        }
+        if self.table:
+            fingerprints["--recordings"] = fingerprint(self.table)
+        # A run must not resume on examples that a later builder makes otherwise.
+        fingerprints["the builder"] = f"{self.name} {self.VERSION}"
+        return fingerprints
 
     def _info(self) -> tfds.core.DatasetInfo:
         origin = {"speaker": tfds.features.Text(), "recording": tfds.features.Text()}
@@ -92,97 +154,71 @@ class FolderBuilder(tfds.core.GeneratorBasedBuilder):
             disable_shuffling=True,
         )
 
-    @contextlib.contextmanager
-    def skipping(self, source: Source) -> Iterator[None]:
-        """A bad recording is left out, and the data set keeps why."""
-        try:
-            yield
-        except (InputError, OSError) as error:
-            self.info.metadata["skipped"][source.name] = describe(error).replace(str(source.path), "It")
-
-    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator]:
+    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, KeyedExamples]:
+        self.read_annotations()
         self.info.metadata["skipped"] = {}
         return {split: self._generate_examples(split) for split in self.splits}
 
-    def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
-        key = None
+    def _generate_examples(self, split: str) -> KeyedExamples:
+        is_empty = True
         for key, example in enumerate(self.examples(self.splits[split])):
+            is_empty = False
             yield key, example
-        if key is None:
-            reasons = [f" {name}: {why}" for name, why in self.info.metadata["skipped"].items()]
-            remedy = reasons[0] if reasons else " Label some, and save the labels."
-            raise InputError(f"{self.folder} has no labelled frame for its {split} split.{remedy}")
-
-    def _download_and_prepare(
-        self, dl_manager: tfds.download.DownloadManager, download_config: Any = None
-    ) -> None:
-        """Streams each split. TFDS's own writer holds it in memory, and past 1 GB needs TensorFlow."""
-        generators = self._split_generators(dl_manager)
-        self.info.set_splits(tfds.core.SplitDict([self._write(*split) for split in generators.items()]))
-
-    def _write(self, split: str, examples: Iterator[tuple[int, dict[str, Any]]]) -> tfds.core.SplitInfo:
-        template, sizes = self._get_filename_template(split), []
-
-        def serialized() -> Iterator[tuple[int, bytes]]:
-            for key, example in examples:
-                record = self.info.features.serialize_example(example)
-                sizes.append(len(record))
-                yield key, record
-
-        self._example_writer().write(template.sharded_filepath(shard_index=0, num_shards=1), serialized())
-        return tfds.core.SplitInfo(split, [len(sizes)], sum(sizes), template)
-
-    def load(self) -> "Examples":
-        """Builds the data set unless the cache has it."""
-        self.home.mkdir(parents=True, exist_ok=True)
-        tfds.disable_progress_bar()
-        with filelock.FileLock(self.home / "lock"), contextlib.redirect_stdout(io.StringIO()):
-            if self.is_prepared():
-                self.info.read_from_directory(self.data_dir)  # Another process may have built it just now.
-            with writing(self.home, RuntimeError):
-                self.download_and_prepare(
-                    download_config=tfds.download.DownloadConfig(try_download_gcs=False)
-                )
-        records = {split: self.as_data_source(split) for split in self.splits}
-        return Examples(
-            records,
-            self.folder,
-            self.fingerprints,
-            dict(self.info.metadata),
-            {s.name: s for s in self.sources},
-        )
+        if is_empty:
+            reasons = [f"{name}: {reason}" for name, reason in self.info.metadata["skipped"].items()]
+            remedy = reasons[0] if reasons else "Label some, and save the labels."
+            raise InputError(f"{self.folder} has no labelled frame for its {split} split. {remedy}")
 
 
 def tensor(dtype: type, *shape: int | None) -> tfds.features.Tensor:
-    """As raw bytes, which are several times faster to write and read than TFDS's default."""
+    """Returns a feature of raw bytes, which are several times faster to write and read than TFDS's default.
+
+    A size of None may differ from one example to the next.
+    """
     return tfds.features.Tensor(shape=shape, dtype=dtype, encoding=tfds.features.Encoding.BYTES)
+
+
+def with_progress(recordings: Sequence[_Item]) -> Iterable[_Item]:
+    """Returns the recordings behind a progress bar, which a terminal shows if reading them is slow."""
+    return tqdm.tqdm(recordings, "Reading", unit="recording", disable=None, delay=2, leave=False)
 
 
 @dataclasses.dataclass(frozen=True)
 class Examples:
-    """All splits as one indexable set of NumPy examples, each with the name of its `split`."""
+    """Holds all splits as one indexable set of NumPy examples, each with the name of its `split`.
 
-    splits: Mapping[str, Sequence[dict[str, Any]]]
+    Attributes:
+        splits: The records of each split, which are read on demand.
+        folder: The user's folder that they were built from.
+        fingerprints: Those of the source files, by their paths in `folder`.
+        facts: What the builder found out about the whole set.
+        sources: Each recording, by its name.
+    """
+
+    splits: Mapping[str, Sequence[Example]]
     folder: Path
-    fingerprints: Mapping[str, str]  # Of the files, by their paths in `folder`.
-    facts: Mapping[str, Any]  # What the builder found out about the whole set.
-    sources: Mapping[str, Source]  # By recording.
+    fingerprints: Mapping[str, str]
+    facts: Mapping[str, Any]
+    sources: Mapping[str, Source]
 
     def content_of(self, recording: str) -> str:
-        """A name for the files that hold a recording's frames, by their content alone."""
+        """Returns a name for the files that hold a recording's frames, made from their content alone."""
         source = self.sources[recording]
         files = source.stills or [source.path]
-        return digest(sorted(self.fingerprints[file.relative_to(self.folder).as_posix()] for file in files))
+        names = [file.relative_to(self.folder).as_posix() for file in files]
+        return digest(sorted(self.fingerprints[name] for name in names))
 
     def __len__(self) -> int:
-        return sum(map(len, self.splits.values()))
+        return sum(len(records) for records in self.splits.values())
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        for split, source in self.splits.items():
-            if index < len(source):
-                example = source[int(index)].items()
-                return {k: v.decode() if isinstance(v, bytes) else np.asarray(v) for k, v in example} | {
-                    "split": split
-                }
-            index -= len(source)
+    def __getitem__(self, index: int) -> Example:
+        for split, records in self.splits.items():
+            if index < len(records):
+                example = {name: _decoded(value) for name, value in records[int(index)].items()}
+                return example | {"split": split}
+            index -= len(records)
         raise IndexError(index)
+
+
+def _decoded(value: Any) -> str | np.ndarray:
+    return value.decode() if isinstance(value, bytes) else np.asarray(value)

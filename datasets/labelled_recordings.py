@@ -1,7 +1,6 @@
 """The TFDS builder for any recordings beside TextGrids."""
 
 import collections
-import functools
 import math
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -10,32 +9,45 @@ from typing import Any
 
 import numpy as np
 import tensorflow_datasets as tfds
-import tqdm
+from jaxtyping import Float
 
 from ultrajax.analysis import labelling
 from ultrajax.configs import Labelling
-from ultrajax.datasets.cache import FolderBuilder, tensor
+from ultrajax.datasets.cache import FolderBuilder, tensor, with_progress
+from ultrajax.datasets.streaming_builder import Example
 from ultrajax.errors import InputError
 from ultrajax.io.inputs.companions import grid_beside, sound_beside
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.labels.marks import Mark, read_marks
 from ultrajax.io.recording import spread
-from ultrajax.io.recording_formats.ult import parameter_file
+from ultrajax.io.recording_formats import ult
 from ultrajax.scan.canvases import in_context
 from ultrajax.scan.finder import ScanFinder
 
 
 class LabelledRecordings(FolderBuilder):
-    """The labelled frames of recordings that have a TextGrid of the same name, and some frames for "none".
+    """Holds the labelled frames of recordings that have a TextGrid of the same name, and some for "none".
 
-    Options: `labelling`, the `canvas` that scans are fitted to, the neighbours' offsets `context_ms`, and
-    `orient` as in the config.
+    Options:
+        labelling: A `Labelling`, which says which frames get which class.
+        canvas: The height and width that scans are fitted to.
+        context_ms: The offsets of the neighbouring frames that an example holds, in milliseconds.
+        orient: As in the config. It is true by default.
+
+    Facts:
+        labels: How many marks have each label, before labels are mapped to classes.
+        frames: How many examples each class has.
+        missed: How many marks of the classes got no frame.
+        from_intervals: How many marks of the classes are intervals, and not points.
+        notes: Each thing to tell the user, with the last recording that it was true of.
     """
 
     VERSION = tfds.core.Version("1.0.0")
+    # Pairs of "label:class". Where there are any, only mapped classes are kept unless others are asked for.
     DEFAULT_MAP: tuple[str, ...] = ()
 
     def features(self) -> dict[str, Any]:
+        """Returns the features of one frame with its neighbours."""
         return {
             "frames": tensor(np.uint8, len(self.options["context_ms"]), *self.options["canvas"]),
             "label": tfds.features.Text(),
@@ -44,56 +56,52 @@ class LabelledRecordings(FolderBuilder):
         }
 
     def source_files(self) -> Iterator[Path]:
+        """Yields the files of each recording that has labels."""
         for source in self.sources:
-            if labels := self.label_files(source):
-                yield from [*(source.stills or [source.path]), *labels]
-                yield from filter(None, [parameter_file(source.path)])
+            if label_files := self.label_files(source):
+                yield from source.stills or [source.path]
+                yield from label_files
+                if parameter_file := ult.parameter_file(source.path):
+                    yield parameter_file
 
     def other_inputs(self) -> object:
-        """A silent video's times count from the sound beside it, if there is any."""
+        """Returns which recordings have a sound beside them, since a silent video's times count from it."""
         return [bool(sound_beside(source.path)) for source in self.sources]
 
     def label_files(self, source: Source) -> list[Path]:
-        return list(filter(None, [grid_beside(source.path)]))
+        """Returns the files of a recording's labels, if it has any. The first holds its `marks`."""
+        grid = grid_beside(source.path)
+        return [grid] if grid else []
 
     def marks(self, source: Source) -> list[Mark]:
+        """Reads the labels of a recording that has some."""
+
         def note(text: str) -> None:
             self.info.metadata["notes"][text] = source.name
 
         return read_marks(self.label_files(source)[0], self._labelling.tier, note)
 
     def other_voices(self, source: Source) -> list[Mark]:
-        """Stretches in which someone else speaks."""
+        """Returns the stretches in which someone else speaks. They give no examples."""
         return []
 
-    @property
-    def _labelling(self) -> Labelling:
-        return self.options["labelling"]
-
-    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator]:
-        self.info.metadata.update(frames=collections.Counter(), notes={}, missed=0, from_intervals=0)
-        marks = {source.name: self.marks(source) for source in self.sources if self.label_files(source)}
-        if not marks:
+    def read_annotations(self) -> None:
+        """Reads every recording's labels, and finds the classes among them."""
+        facts = self.info.metadata
+        facts.update(frames=collections.Counter(), notes={}, missed=0, from_intervals=0)
+        as_written = {source.name: self.marks(source) for source in self.sources if self.label_files(source)}
+        if not as_written:
             raise InputError(f"{self.folder} has no labels. Put NAME.TextGrid beside each recording NAME.")
-        self.info.metadata["labels"] = collections.Counter(
-            mark.label for found in marks.values() for mark in found
-        )
-        self._marks = {name: self._as_classes(found) for name, found in marks.items()}
-        self._classes = {mark.label for found in self._marks.values() for mark in found}
+        facts["labels"] = collections.Counter(mark.label for marks in as_written.values() for mark in marks)
+        self._marks = {name: self._as_classes(marks) for name, marks in as_written.items()}
+        self._classes = {mark.label for marks in self._marks.values() for mark in marks}
         if not self._classes:
-            found = ", ".join(self.info.metadata["labels"]) or "none at all"
+            found = ", ".join(facts["labels"]) or "none at all"
             raise InputError(f"{self.folder} has no label of these classes. Its labels are: {found}.")
-        return super()._split_generators(dl_manager)
 
-    def _as_classes(self, marks: Sequence[Mark]) -> list[Mark]:
-        plain = functools.partial(unicodedata.normalize, "NFC")
-        pairs = dict(plain(pair).rsplit(":", 1) for pair in (*self.DEFAULT_MAP, *self._labelling.class_map))
-        wanted = set(map(plain, self._labelling.classes)) or (self.DEFAULT_MAP and set(pairs.values()))
-        mapped = (mark._replace(label=pairs.get(mark.label, mark.label)) for mark in marks)
-        return [mark for mark in mapped if not wanted or mark.label in wanted]
-
-    def examples(self, sources: Sequence[Source]) -> Iterator[dict[str, Any]]:
-        for source in tqdm.tqdm(sources, "Reading", unit="recording", disable=None, delay=2, leave=False):
+    def examples(self, sources: Sequence[Source]) -> Iterator[Example]:
+        """Yields the chosen frames of each recording. One that is at fault gives none."""
+        for source in with_progress(sources):
             with self.skipping(source):
                 if source.name not in self._marks:
                     raise InputError("It has no labels.")
@@ -101,30 +109,58 @@ class LabelledRecordings(FolderBuilder):
                 self.info.metadata["frames"].update(example["label"] for example in examples)
                 yield from examples
 
-    def _labelled_frames(self, source: Source) -> Iterator[dict[str, Any]]:
-        recording, marks = source.open(), self._marks[source.name]
-        recording.require_times()
-        labels, free, missed = labelling.label_frames(
-            recording.times, marks, self._labelling.frames == "peak"
-        )
+    @property
+    def _labelling(self) -> Labelling:
+        return self.options["labelling"]
+
+    def _as_classes(self, marks: Sequence[Mark]) -> list[Mark]:
+        """Returns the marks of the wanted classes, each with its class as its label."""
+        class_of = {}
+        for pair in (*self.DEFAULT_MAP, *self._labelling.class_map):
+            label, name = unicodedata.normalize("NFC", pair).rsplit(":", 1)
+            class_of[label] = name
+        wanted = {unicodedata.normalize("NFC", name) for name in self._labelling.classes}
+        if self.DEFAULT_MAP and not wanted:
+            wanted = set(class_of.values())
+        mapped = [mark._replace(label=class_of.get(mark.label, mark.label)) for mark in marks]
+        return [mark for mark in mapped if not wanted or mark.label in wanted]
+
+    def _choose_frames(self, source: Source, times: Float[np.ndarray, " frame"]) -> dict[int, str]:
+        """Returns the class of each frame that is to be an example, by the frame's number."""
+        marks = self._marks[source.name]
+        peaks_only = self._labelling.frames == "peak"
+        labels, unlabelled, missed = labelling.label_frames(times, marks, peaks_only)
         self.info.metadata["missed"] += missed
         self.info.metadata["from_intervals"] += sum(mark.end > mark.start for mark in marks)
-        is_own = ~labelling.within(recording.times, self.other_voices(source))
-        labels, free = {frame: label for frame, label in labels.items() if is_own[frame]}, free[is_own[free]]
+
+        is_own_speech = ~labelling.within(times, self.other_voices(source))
+        labels = {frame: label for frame, label in labels.items() if is_own_speech[frame]}
+        unlabelled = unlabelled[is_own_speech[unlabelled]]
         if not labels:
             raise InputError("No frame has a label of these classes.")
+
         # "none" gets as many frames as the average class.
-        labels |= dict.fromkeys(
-            free[spread(len(free), math.ceil(len(labels) / len(self._classes)))], labelling.NONE
-        )
+        frames_per_class = math.ceil(len(labels) / len(self._classes))
+        for frame in unlabelled[spread(len(unlabelled), frames_per_class)]:
+            labels[frame] = labelling.NONE
+        return labels
+
+    def _labelled_frames(self, source: Source) -> Iterator[Example]:
+        recording = source.open()
+        recording.require_times()
+        labels = self._choose_frames(source, recording.times)
         frames = np.array(sorted(labels))
         scan = ScanFinder().usable(recording, self.options.get("orient", True))
         stacks = in_context(recording, scan, frames, self.options["canvas"], self.options["context_ms"])
         for frame, stack in zip(frames.tolist(), stacks, strict=True):
-            if stack.any():
-                about = {"speaker": source.speaker, "recording": source.name, "time": recording.times[frame]}
-                yield {"frames": stack, "label": labels[frame], "frame": frame, **about}
-            else:
-                self.info.metadata["skipped"][f"{source.name}, frame {frame}"] = (
-                    "It is blank, damaged or not ultrasound."
-                )
+            if not stack.any():
+                self.skip_frame(source, frame, "It is blank, damaged or not ultrasound.")
+                continue
+            yield {
+                "frames": stack,
+                "label": labels[frame],
+                "frame": frame,
+                "speaker": source.speaker,
+                "recording": source.name,
+                "time": recording.times[frame],
+            }

@@ -1,4 +1,5 @@
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from ultrajax.datasets import phantom
 from ultrajax.datasets.aged_scanlines import AgedScanlines
 from ultrajax.io.labels import ages
 from ultrajax.io.recording_formats import ult
+from ultrajax.scan.finder import ScanFinder
 
 
 def load(folder, cache_dir, table=None, **sampling):
@@ -25,10 +27,14 @@ def test_faults_of_a_corpus_are_reported(tmp_path, cache_dir, monkeypatch):
     (tmp_path / "core-upx/doc/speakers").write_text("speaker_id\tage\n01S\t9\n02S\t10\n03S\t11\n")
     with (tmp_path / "core-upx/core/02S/BL1/001A.ult").open("r+b") as file:
         file.truncate(30_000)
-    asked, read = [], ult.Scanlines.read
-    monkeypatch.setattr(
-        ult.Scanlines, "read", lambda self, frames: asked.extend(frames) or read(self, frames)
-    )
+    asked = []
+    read = ult.Scanlines.read
+
+    def recorded_read(self, frames):
+        asked.extend(frames)
+        return read(self, frames)
+
+    monkeypatch.setattr(ult.Scanlines, "read", recorded_read)
 
     rows, facts = load(tmp_path, cache_dir, every=3)
     found = {row["speaker"]: float(row["age"]) for row in rows}
@@ -40,6 +46,26 @@ def test_faults_of_a_corpus_are_reported(tmp_path, cache_dir, monkeypatch):
     assert "has no age" in facts["skipped"].pop("core-simulated/core/03S/BL1/001A")
     assert "not whole frames" in facts["skipped"].pop("core-upx/core/02S/BL1/001A")
     assert not facts["skipped"]
+
+
+def test_examples_keep_their_order_when_a_later_recording_is_ready_first(tmp_path, monkeypatch):
+    data = tmp_path / "data"
+    phantom.write_children(data, children=3, sessions=1, frames=1)
+    last_is_reached = threading.Event()
+
+    def is_mirrored(self, recording, orient):
+        if "01S" in recording.name:
+            assert last_is_reached.wait(60), "The recordings were not looked at side by side."
+        if "03S" in recording.name:
+            last_is_reached.set()
+        return "02S" in recording.name
+
+    monkeypatch.setattr(ScanFinder, "is_mirrored", is_mirrored)
+    rows, _ = load(data, tmp_path / "cache")
+    assert [row["speaker"] for row in rows] == ["simulated/01S", "simulated/02S", "simulated/03S"]
+    first, second, _ = [np.fromfile(path, np.uint8).reshape(63, 412) for path in sorted(data.rglob("*.ult"))]
+    np.testing.assert_array_equal(rows[0]["scanlines"], first)
+    np.testing.assert_array_equal(rows[1]["scanlines"], second[::-1])
 
 
 def test_a_users_own_tables(tmp_path, cache_dir):
@@ -80,7 +106,8 @@ def test_the_published_ages(shared):
     table = shared / "samples/ultrasuite/uxtd_ages.csv"
     speakers = [f"uxtd/{number:02}{sex}" for number in range(1, 60) for sex in "FM"]
     found = list(ages.read_ages([table], speakers).values())
-    assert (len(found), round(np.mean(found), 4)) == (58, 9.3641)
+    assert len(found) == 58
+    assert round(np.mean(found), 4) == 9.3641
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
-from tensorflow_datasets.core.utils import gcs_utils
 
 from ultrajax.datasets import phantom
 from ultrajax.datasets.traced_frames import TracedFrames
@@ -18,25 +17,20 @@ def data(traced_phantom, tmp_path):
     return shutil.copytree(traced_phantom / "speaker00", tmp_path / "data" / "ann").parent
 
 
-def test_tfds_looks_nothing_up_online():
-    assert gcs_utils._is_gcs_disabled
-
-
 def test_examples_are_the_files(data, cache_dir):
     example = TracedFrames(data, cache_dir).load()[3]
     np.testing.assert_array_equal(example["frame"], Image.open(data / "ann/img003.png"))
     labels = deeplabcut.read_labels(data / "ann/CollectedData_simulated.csv")
     np.testing.assert_allclose(example["points"], labels.points[3], rtol=1e-6)
-    assert (example["speaker"], example["split"], json.loads(example["scan"])["tip"]) == (
-        "ann",
-        "train",
-        "right",
-    )
+    assert example["speaker"] == "ann"
+    assert example["split"] == "train"
+    assert json.loads(example["scan"])["tip"] == "right"
 
 
 def test_an_edit_that_keeps_size_and_time_is_noticed(data, cache_dir):
     table = data / "ann/CollectedData_simulated.csv"
-    x, status = TracedFrames(data, cache_dir).load()[0]["points"][0, 0], table.stat()
+    x = TracedFrames(data, cache_dir).load()[0]["points"][0, 0]
+    status = table.stat()
     table.write_bytes(table.read_bytes().replace(f"{x:.3f}".encode(), f"{x + 1:.3f}".encode(), 1))
     os.utime(table, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert TracedFrames(data, cache_dir).load()[0]["points"][0, 0] == pytest.approx(x + 1)
@@ -69,9 +63,8 @@ def test_empty_data(data, cache_dir):
 
 def test_the_phantom_is_seeded_and_its_labels_lie_under_the_echo(traced_phantom, tmp_path, phantom_frames):
     phantom.write_traced_frames(tmp_path, speakers=1, frames=12)
-    assert (tmp_path / "speaker00/img005.png").read_bytes() == (
-        traced_phantom / "speaker00/img005.png"
-    ).read_bytes()
+    image = "speaker00/img005.png"
+    assert (tmp_path / image).read_bytes() == (traced_phantom / image).read_bytes()
     frames, points = phantom_frames
     x, y = points[:, 5].round().astype(int).T
     profile = [frames[np.arange(len(frames)), y - above, x].mean() for above in range(-15, 16)]

@@ -15,7 +15,8 @@ OPTIONS = {"labelling": Labelling(), "canvas": (19, 34), "context_ms": (0.0,)}
 
 def test_the_layout(tmp_path, cache_dir):
     phantom.write_recordings(tmp_path / "raw", speakers=1, utterances=1)
-    root, labels = tmp_path / "data", tmp_path / "data/labels-uxtd-uxssd-upx"
+    root = tmp_path / "data"
+    labels = root / "labels-uxtd-uxssd-upx"
 
     def put(path, text=None):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -37,9 +38,8 @@ def test_the_layout(tmp_path, cache_dir):
     for name in ("uxtd/{}/01M-001A", "uxtd/{}/01M-003A", "upx/{}/07F-BL1-001A"):
         put(labels / f"{name.format('phone_labels/lab')}.lab", phones)
     put(labels / "uxtd/speaker_labels/lab/01M-001A.lab", "0 10000000 CHILD\n10000000 30000000 SLT\n")
-    write_textgrid(
-        put(labels / "uxtd/phone_labels/TG/07F-001A.TextGrid"), {"tier_1": [Mark(0.105, 0.155, "p")]}, {}, 2
-    )
+    grid = put(labels / "uxtd/phone_labels/TG/07F-001A.TextGrid")
+    write_textgrid(grid, {"tier_1": [Mark(0.105, 0.155, "p")]}, {}, 2)
     put(root / "core-upx/doc/speakers", "speaker_id\tage\tsex\n07F\t8.5\tFemale\n")
 
     examples = Ultrasuite(root, cache_dir, **OPTIONS).load()
@@ -52,9 +52,10 @@ def test_the_layout(tmp_path, cache_dir):
         ("uxtd/07F", "test", "p"),
     }
     assert max(row["time"] for row in rows if row["speaker"] == "uxtd/01M") < 1
-    assert {
-        (row["session"], float(row["age"]), row["sex"]) for row in rows if row["speaker"] == "upx/07F"
-    } == {("BL1", 8.5, "female")}
+    of_one_child = [row for row in rows if row["speaker"] == "upx/07F"]
+    assert {(row["session"], float(row["age"]), row["sex"]) for row in of_one_child} == {
+        ("BL1", 8.5, "female")
+    }
     skipped = examples.facts["skipped"]
     assert "no labels" in skipped.pop("core-uxtd/core/01M/002D")
     assert "not whole frames" in skipped.pop("core-uxtd/core/01M/003A")
