@@ -28,10 +28,9 @@ def test_what_praat_saves(from_praat, encoding):
     assert read_marks(from_praat, "peaks") == [Mark(0.4, 0.4, "ɹ")]
 
 
-@pytest.mark.parametrize("tier", ["words"])
-def test_an_unclear_tier_lists_those_there_are(from_praat, tier):
+def test_an_unclear_tier_lists_those_there_are(from_praat):
     with pytest.raises(InputError, match="one of: phones, peaks"):
-        read_marks(from_praat, tier)
+        read_marks(from_praat, "words")
 
 
 def test_a_cut_file_is_refused(from_praat):
@@ -49,25 +48,23 @@ def test_overlaps(tmp_path):
 def test_praat_opens_what_we_write(tmp_path):
     write_textgrid(tmp_path / "a.TextGrid", {"gestures": INTERVALS}, {"peaks": [Mark(0.4, 0.4, "ɹ")]}, 1.5)
     grid = parselmouth.read(str(tmp_path / "a.TextGrid"))
-    labels = [
-        call(grid, "Get label of interval", 1, call(grid, "Get interval at time", 1, t))
-        for t in (0.1, 0.3, 0.6)
-    ]
+    numbers = [call(grid, "Get interval at time", 1, time) for time in (0.1, 0.3, 0.6)]
+    labels = [call(grid, "Get label of interval", 1, number) for number in numbers]
     assert labels == ["ʃ", 'a "b" 2', ""]
-    assert (call(grid, "Get label of point", 2, 1), call(grid, "Get time of point", 2, 1)) == ("ɹ", 0.4)
+    assert call(grid, "Get label of point", 2, 1) == "ɹ"
+    assert call(grid, "Get time of point", 2, 1) == 0.4
 
 
 def test_real_files(shared):
     marks = read_marks(shared / "samples/ultrasuite/07F-028A.TextGrid")
     assert " ".join(mark.label for mark in marks) == "w O tS f I S I N g 5 V v z s p ae d @ r"
     assert marks[9] == Mark(2.8679101, 3.0379101, "5")
-    assert Mark(2.11282836735, 2.18422836735, "n") in read_marks(
-        shared / "samples/aaa/File009.TextGrid", "segment"
-    )
+    segments = read_marks(shared / "samples/aaa/File009.TextGrid", "segment")
+    assert Mark(2.11282836735, 2.18422836735, "n") in segments
 
 
 def grid_with(tmp_path, *tiers):
-    """Each tier's one label is its number."""
+    """Writes a TextGrid in Latin-1, in which each tier's one label holds its number."""
     rows = ['File type = "ooTextFile"', 'Object class = "TextGrid"', 0, 1, "<exists>", len(tiers)]
     for number, tier in enumerate(tiers):
         rows += ['"IntervalTier"', f'"{tier}"', 0, 1, 1, 0, 1, f'"é{number}"']

@@ -13,25 +13,31 @@ from ultrajax.io.tables.reading import is_number, mentions, parse_number, read_k
 
 _SUFFIXES = {".csv", ".tsv", ".txt", *text.WORKBOOK_SUFFIXES}
 _OLDEST = 110
-_YOUNG_ADULTS = 18, 30
-_YEARS = ("age_years", "age_in_years", "age_yrs", "age_y", "age_years;months", "age_y;m")
-_MONTHS = ("age_months", "age_in_months", "age_mo", "age_mths")
-_YEARS_AND_MONTHS = re.compile(r"(\d{1,3}) ?[;y] ?(0?\d|1[01])m?(?:[.;](\d\d?))?")  # And days, as in 6;11.20.
+_YOUNG_ADULT_FROM = 18
+_YOUNG_ADULT_TO = 30
+_YEAR_HEADINGS = ("age_years", "age_in_years", "age_yrs", "age_y", "age_years;months", "age_y;m")
+_MONTH_HEADINGS = ("age_months", "age_in_months", "age_mo", "age_mths")
+_AGE_HEADINGS = {"age", *_YEAR_HEADINGS, *_MONTH_HEADINGS}
+# As clinicians write an age: 6;11, 6y 11m, or with days 6;11.20.
+_CLINICAL_AGE = re.compile(r"(?P<years>\d{1,3}) ?[;y] ?(?P<months>0?\d|1[01])m?(?:[.;](?P<days>\d\d?))?")
 
 
 def find_tables(folders: Iterable[Path]) -> list[Path]:
-    """Those directly in `folders` or in a corpus there. Other tables, and prompts, name no `speaker_id`."""
-    found = []
+    """Returns the tables of speakers that lie directly in `folders`, or in a corpus there.
+
+    They are told from other tables, and from prompts, by the heading `speaker_id`.
+    """
+    found: set[Path] = set()
     for folder in folders:
-        found += [*folder.glob("doc/speakers"), *folder.glob("core-*/doc/speakers")]
+        found.update(folder.glob("doc/speakers"), folder.glob("core-*/doc/speakers"))
         for path in [*folder.glob("[!.~]*"), *folder.glob("core-*/[!.~]*")]:
             if path.suffix.lower() in _SUFFIXES and mentions(path, "speaker_id"):
-                found.append(path)
-    return sorted(set(found))
+                found.add(path)
+    return sorted(found)
 
 
 def ages_in(rows: Sequence[Mapping[str, str]], places: Sequence[str]) -> list[float]:
-    """The age in each row of a table, in years. It is NaN where the row gives none.
+    """Returns the age in each row of a table, in years. It is NaN where the row gives none.
 
     Args:
         rows: Cells by `column_key`. A heading may name years or months; a cell may be `6;11`.
@@ -40,21 +46,17 @@ def ages_in(rows: Sequence[Mapping[str, str]], places: Sequence[str]) -> list[fl
     Raises:
         InputError: If an age is impossible, or if a table that names no unit may be in months.
     """
-    ages, bare = [], {}
+    ages = []
+    places_without_unit = {}
     for cells, where in zip(rows, places, strict=True):
-        years, months = (next((cells[key] for key in keys if key in cells), "") for keys in (_YEARS, _MONTHS))
-        cell = cells.get("age", "")
-        ages.append(_parse_age(cell, "", where) if cell else _parse_age(years, months, where))
-        if not (years or months) and is_number(cell):
-            bare[ages[-1]] = where
-    # Young adults show that a table is in years: at so many months, no child is scanned.
-    if max(bare, default=0) > _YOUNG_ADULTS[1] and not any(
-        _YOUNG_ADULTS[0] <= age <= _YOUNG_ADULTS[1] for age in bare
-    ):
-        raise InputError(
-            f"{bare[max(bare)]}: the age {max(bare):g} may be in months or in years. "
-            "Name its column age_months or age_years."
-        )
+        plain_age = cells.get("age", "")
+        years = _cell_under(_YEAR_HEADINGS, cells)
+        months = _cell_under(_MONTH_HEADINGS, cells)
+        age = _parse_age(plain_age, "", where) if plain_age else _parse_age(years, months, where)
+        ages.append(age)
+        if is_number(plain_age) and not years and not months:
+            places_without_unit[age] = where
+    _refuse_unclear_unit(places_without_unit)
     for age, where in zip(ages, places, strict=True):
         if age <= 0 or age > _OLDEST:
             raise InputError(
@@ -63,39 +65,90 @@ def ages_in(rows: Sequence[Mapping[str, str]], places: Sequence[str]) -> list[fl
     return ages
 
 
+def _cell_under(headings: Sequence[str], cells: Mapping[str, str]) -> str:
+    """Returns the cell under the first of these headings that the table has, or else an empty one."""
+    for heading in headings:
+        if heading in cells:
+            return cells[heading]
+    return ""
+
+
 def _parse_age(years: str, months: str, where: str) -> float:
-    if match := _YEARS_AND_MONTHS.fullmatch(years):
-        return int(match[1]) + int(match[2]) / 12 + int(match[3] or 0) / 365.25
+    if match := _CLINICAL_AGE.fullmatch(years):
+        return int(match["years"]) + int(match["months"]) / 12 + int(match["days"] or 0) / 365.25
     in_years = parse_number(years, where)
     in_months = parse_number(months, where)
     if math.isnan(in_years):
         return in_months / 12
     # Beside whole years, a column of months may hold the remainder.
-    return in_years + in_months / 12 if in_months < 12 else in_years
+    if in_months < 12:
+        return in_years + in_months / 12
+    return in_years
+
+
+def _refuse_unclear_unit(places_by_age: Mapping[float, str]) -> None:
+    """Raises an error if ages that name no unit could be those of children in months."""
+    oldest = max(places_by_age, default=0)
+    # Young adults show that a table is in years: at so many months, no child is scanned.
+    has_young_adult = any(_YOUNG_ADULT_FROM <= age <= _YOUNG_ADULT_TO for age in places_by_age)
+    if oldest > _YOUNG_ADULT_TO and not has_young_adult:
+        raise InputError(
+            f"{places_by_age[oldest]}: the age {oldest:g} may be in months or in years. "
+            "Name its column age_months or age_years."
+        )
 
 
 def read_ages(paths: Iterable[Path], speakers: Collection[str]) -> dict[str, float]:
-    """The ages of those `speakers` who have one. A speaker of UltraSuite is named as in `uxtd/07F`."""
-    by_id = collections.defaultdict(list)
+    """Reads the ages of those `speakers` who have one, in years.
+
+    Args:
+        paths: Tables with a column `speaker_id`, whose rows may also be of other speakers.
+        speakers: Their names. A speaker of UltraSuite is named as in `uxtd/07F`.
+
+    Raises:
+        InputError: If a user's table has no column of ages, a row fits two speakers, a speaker is given
+            two ages, or `ages_in` refuses the table.
+    """
+    speakers_by_id = collections.defaultdict(list)
     for speaker in speakers:
-        by_id[loose(speaker.rpartition("/")[2])].append(speaker)
+        speakers_by_id[loose(speaker.rpartition("/")[2])].append(speaker)
     ages: dict[str, float] = {}
     for path in paths:
-        home = next((part for part in path.resolve().parts[-3:-1] if part.startswith("core-")), "")
+        corpus_folder = _corpus_folder(path)
         records = dict(read_keyed(path, "speaker_id"))
-        if not home and not all({"age", *_YEARS, *_MONTHS} & cells.keys() for cells in records.values()):
+        rows = list(records.values())
+        places = list(records)
+        if not corpus_folder and any(_AGE_HEADINGS.isdisjoint(cells) for cells in rows):
             raise InputError(f"{path} has no column 'age'. Add it, in years.")
-        for (where, cells), age in zip(
-            records.items(), ages_in([*records.values()], [*records]), strict=True
-        ):
-            corpus, _, name = cells["speaker_id"].rpartition("/")
-            corpus = (corpus or cells.get("corpus") or home).lower().removeprefix("core-")
-            named = [s for s in by_id[loose(name)] if s.rpartition("/")[0] in ("", corpus) or not corpus]
-            named = [speaker for speaker in named if speaker == name] or named
-            if len(named) > 1:
-                raise InputError(f"{where}: '{name}' may be {' or '.join(sorted(named))}. Write which it is.")
-            if named and not math.isnan(age):
-                before = ages.setdefault(named[0], age)
-                if before != age:
-                    raise InputError(f"{where} gives {named[0]} a second age, after {before:g}. Keep one.")
+        for cells, where, age in zip(rows, places, ages_in(rows, places), strict=True):
+            named = _speaker_named(cells, where, corpus_folder, speakers_by_id)
+            if named is None or math.isnan(age):
+                continue
+            earlier = ages.setdefault(named, age)
+            if earlier != age:
+                raise InputError(f"{where} gives {named} a second age, after {earlier:g}. Keep one.")
     return ages
+
+
+def _corpus_folder(table: Path) -> str:
+    """Returns the name of the `core-*` folder that is one or two levels above a table, if there is one."""
+    for name in table.resolve().parts[-3:-1]:
+        if name.startswith("core-"):
+            return name
+    return ""
+
+
+def _speaker_named(
+    cells: Mapping[str, str], where: str, corpus_folder: str, speakers_by_id: Mapping[str, Sequence[str]]
+) -> str | None:
+    """Returns the speaker whom a row names, or None if it is of nobody among them."""
+    prefix, _, name = cells["speaker_id"].rpartition("/")
+    corpus = (prefix or cells.get("corpus") or corpus_folder).lower().removeprefix("core-")
+    fitting = speakers_by_id.get(loose(name), [])
+    if corpus:
+        fitting = [speaker for speaker in fitting if speaker.rpartition("/")[0] in ("", corpus)]
+    exact = [speaker for speaker in fitting if speaker == name]
+    fitting = exact or fitting
+    if len(fitting) > 1:
+        raise InputError(f"{where}: '{name}' may be {' or '.join(sorted(fitting))}. Write which it is.")
+    return fitting[0] if fitting else None

@@ -11,26 +11,39 @@ _PHONE_TIERS = {"phone", "phones", "phoneme", "phonemes", "segment", "segments",
 
 
 def choose_tier(path: Path, names: Sequence[str], wanted: str = "") -> int:
-    """The place of the tier `wanted`, or by default of the only tier or the only one of phones.
+    """Returns the index of the tier `wanted`, or by default of the only tier or the only one of phones.
 
-    A name matches in any letter case, and after a speaker as in `S1 - phones`.
+    Args:
+        path: Names the TextGrid in a message.
+        names: Those of its tiers, in order.
+        wanted: A name. It matches in any letter case, and after a speaker as in `S1 - phones`.
 
     Raises:
         InputError: If no tier fits, or several fit equally well.
     """
-    places = range(len(names))
-    cores = [plain(name).rpartition(" - ")[2].strip() for name in names]
-    if wanted:
-        fitting = (
-            [place for place in places if names[place] == wanted]
-            or [place for place in places if plain(names[place]).strip() == plain(wanted)]
-            or [place for place in places if cores[place] == plain(wanted)]
-        )
-    else:
-        fitting = [place for place in places if cores[place] in _PHONE_TIERS] or list(places)
+    fitting = _tiers_named(names, wanted) if wanted else _default_tiers(names)
     if len(fitting) == 1:
         return fitting[0]
-    if len({names[place] for place in fitting}) == 1:
+    if len({names[index] for index in fitting}) == 1:
         raise InputError(f"{path} has {len(fitting)} tiers named '{names[fitting[0]]}'. Rename all but one.")
-    fault = f"has {len(fitting) or 'no'} tiers" + (f" named '{wanted}'" if wanted else " that could be meant")
-    raise InputError(f"{path} {fault}. Give --tier one of: {', '.join(names)}.")
+    count = len(fitting) or "no"
+    which = f"named '{wanted}'" if wanted else "that could be meant"
+    raise InputError(f"{path} has {count} tiers {which}. Give --tier one of: {', '.join(names)}.")
+
+
+def _tiers_named(names: Sequence[str], wanted: str) -> list[int]:
+    """Returns the indices of the tiers that match in the strictest way that any does."""
+    exactly = [index for index, name in enumerate(names) if name == wanted]
+    in_any_case = [index for index, name in enumerate(names) if plain(name).strip() == plain(wanted)]
+    after_speaker = [index for index, name in enumerate(names) if _without_speaker(name) == plain(wanted)]
+    return exactly or in_any_case or after_speaker
+
+
+def _default_tiers(names: Sequence[str]) -> list[int]:
+    """Returns the indices of the tiers of phones, or of all if there is none."""
+    phones = [index for index, name in enumerate(names) if _without_speaker(name) in _PHONE_TIERS]
+    return phones or list(range(len(names)))
+
+
+def _without_speaker(name: str) -> str:
+    return plain(name).rpartition(" - ")[2].strip()

@@ -7,60 +7,72 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from jaxtyping import Float, Shaped
 
-Columns = Mapping[str, np.ndarray]
+Columns = Mapping[str, np.ndarray]  # Arrays of one length, by their headings.
 
 _ROWS_AT_ONCE = 10_000  # As Python objects, cells take ten times the room.
 # A lone sign is text to a spreadsheet. So are SAMPA's @: and @U: an @ runs only a function or a link.
 _FORMULA = re.compile(r"\s*([=+\-].|@.*[(|!])", re.DOTALL)
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 _ESCAPED = re.compile(r"'\s*[=+\-@].", re.DOTALL)
 
 
 @contextlib.contextmanager
 def table_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Columns], None]]:
-    """Yields a function that appends columns. NaN becomes an empty cell, and text cannot become a formula."""
+    """Opens a CSV file with this header, and yields a function that appends rows to it.
+
+    That function takes `Columns` with every heading. NaN becomes an empty cell, and text cannot become a
+    formula.
+    """
     # Without the byte-order mark Excel garbles IPA.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(to_cell, header))
 
         def append(columns: Columns) -> None:
-            for start in range(0, len(columns[header[0]]), _ROWS_AT_ONCE):
-                cells = (to_cells(columns[name][start : start + _ROWS_AT_ONCE]) for name in header)
-                writer.writerows(zip(*cells, strict=True))
+            row_count = len(columns[header[0]])
+            for start in range(0, row_count, _ROWS_AT_ONCE):
+                rows = slice(start, start + _ROWS_AT_ONCE)
+                cells_by_column = (to_cells(columns[name][rows]) for name in header)
+                writer.writerows(zip(*cells_by_column, strict=True))
 
         yield append
 
 
 def write_records(path: Path, records: Sequence[Mapping[str, object]]) -> None:
-    """A small table, with every column that any record has."""
+    """Writes a small table, with a row for each record and every column that any record has."""
     header = list(dict.fromkeys(name for record in records for name in record))
     with table_writer(path, header) as append:
         for record in records:
             append({name: np.array([record.get(name, "")]) for name in header})
 
 
-def whole(numbers: np.ndarray) -> np.ndarray:
-    """A column of counts, which may be NaN."""
-    return np.where(np.isnan(numbers), "", np.nan_to_num(numbers).astype(int).astype(str))
+def whole(numbers: Float[np.ndarray, " row"]) -> Shaped[np.ndarray, " row"]:
+    """Returns a column of counts as text with no decimal point. NaN becomes an empty cell."""
+    digits = np.nan_to_num(numbers).astype(int).astype(str)
+    return np.where(np.isnan(numbers), "", digits)
 
 
 def to_cells(column: np.ndarray) -> list:
+    """Returns a column's cells for `csv`: NaN is empty, a boolean is 0 or 1, and text goes by `to_cell`."""
     if column.dtype.kind == "f":
         return np.where(np.isnan(column), "", column.astype(object)).tolist()
     if column.dtype.kind in "iub":
         return column.astype(int).tolist()
-    cells = column.tolist()
-    safe = {cell: to_cell(cell) for cell in set(cells)}
-    return [safe[cell] for cell in cells]
+    texts = column.tolist()
+    # A column repeats a few texts many times.
+    cell_of = {text: to_cell(text) for text in set(texts)}
+    return [cell_of[text] for text in texts]
 
 
 def to_cell(text: str) -> str:
-    """With a leading ' where a spreadsheet would run the text as a formula."""
-    is_plain_number = re.fullmatch(r"[+-]?\d+(\.\d+)?", text)
-    return "'" + text if _FORMULA.match(text) and not is_plain_number else text
+    """Returns the text, with a leading ' where a spreadsheet would run it as a formula."""
+    if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text):
+        return "'" + text
+    return text
 
 
 def from_cell(cell: str) -> str:
-    """Without a ' that kept the text from being run."""
+    """Returns a cell's text, without a ' that kept it from being run."""
     return cell[1:] if _ESCAPED.match(cell) else cell
