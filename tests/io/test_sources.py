@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas
 import pytest
@@ -33,6 +36,24 @@ def test_names_and_speakers(tmp_path):
         "bob/stills": "bob",
         "core-upx/core/07F/BL/1": "upx/07F",
     }
+
+
+def test_a_folder_without_recordings_is_told_the_formats(tmp_path):
+    touch(tmp_path, "notes.txt", "a.wav")
+    with pytest.raises(InputError, match=r"Name a folder with \.ult, video, DICOM or image files\.$"):
+        find_sources([tmp_path])
+
+
+def test_a_named_file_with_an_unknown_suffix_is_tried_as_a_video(write_video, tmp_path):
+    path = write_video(tmp_path / "a.mkv", np.zeros((3, 16, 16), np.uint8)).rename(tmp_path / "a.capture")
+    assert len(read_recording(path)) == 3
+
+
+def test_reading_stills_imports_no_other_formats_library(tmp_path):
+    Image.new("L", (20, 10)).save(tmp_path / "a.png")
+    script = "import sys, ultrajax; list(ultrajax.read_recording(sys.argv[1])); print(*sys.modules)"
+    result = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, check=True)
+    assert not {"av", "pydicom", "scipy.sparse"} & set(result.stdout.decode().split())
 
 
 def test_colliding_names_keep_enough_folders(tmp_path):

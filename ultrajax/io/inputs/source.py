@@ -7,18 +7,27 @@ import numpy as np
 
 from ultrajax.errors import InputError
 from ultrajax.io import frame_times
-from ultrajax.io.recording import Recording
-from ultrajax.io.recording_formats import images, ult
-from ultrajax.io.recording_formats.video.reader import read_video
+from ultrajax.io.recording import MIN_SIDE, Recording
+from ultrajax.io.recording_formats import images, table, ult
+from ultrajax.io.sector import Box
 from ultrajax.io.settings.resolver import FileValue, SettingsResolver, own_rate
 from ultrajax.io.settings.values import Settings
-
-_DICOM_SUFFIXES = {".dcm", ".dicom"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """A recording, or a file of contours, that has not been opened yet."""
+    """A recording, or a file of contours, that has not been opened yet.
+
+    Attributes:
+        path: The file, or the folder of `stills`.
+        name: What tables call it, such as `ann/day1/a`.
+        speaker: Whose it is, or "" if that is unknown.
+        session: When it was recorded, as a rule by the folders below the speaker's.
+        stills: Its files, if each frame has one of its own.
+        row: Its row of the `--recordings` table.
+        given: The command's flags and table.
+        notes: What the user should know of how it was found.
+    """
 
     path: Path
     name: str
@@ -31,48 +40,47 @@ class Source:
 
     @property
     def corpus(self) -> str:
-        """Of UltraSuite or TaL, if it is in one."""
+        """The corpus of UltraSuite or TaL that it is in, or "" if it is in none."""
         return self.speaker.rpartition("/")[0]
 
     @property
     def settings(self) -> Settings:
-        """All that is asked for. `open` applies what is for this kind of file."""
+        """All that its row and the flags ask for. `open` applies what is for this kind of file."""
         return self.row.over(self.given.flags)
 
     @property
     def is_raw(self) -> bool:
         """Whether it holds scanlines, and not a picture of a fan."""
-        return self.path.suffix.lower() == ".ult"
+        return ult.is_ult(self.path)
 
     def open_raw(self) -> ult.Scanlines:
-        """The scanlines of a `.ult` file."""
+        """Returns the scanlines of a `.ult` file, with the times that its settings give.
+
+        Raises:
+            InputError: If it is no `.ult` file, or the file or a setting is at fault.
+        """
         if not self.is_raw:
             raise InputError(
                 f"{self.path} is a picture of a fan, and raw scanlines are needed. Export it as .ult."
             )
         raw = ult.read_scanlines(self.path)
-        times = self._applied(ult.as_recording(raw, self.settings.samples_per_mm)).times
-        return dataclasses.replace(raw, times=times)
+        recording = self._with_settings(ult.as_recording(raw, self.settings.samples_per_mm))
+        return dataclasses.replace(raw, times=recording.times)
 
     def open(self) -> Recording:
-        """The recording, with its settings applied."""
-        return self._applied(self._read())
+        """Returns the recording, with its settings applied.
 
-    def _read(self) -> Recording:
+        Raises:
+            InputError: If the file or a setting is at fault.
+        """
         if self.stills:
-            return images.read_images(self.path, self.stills)
-        if self.is_raw:
-            return ult.as_recording(ult.read_scanlines(self.path), self.settings.samples_per_mm)
-        if self.path.suffix.lower() in images.SUFFIXES:
-            return images.read_stack(self.path)
-        if is_dicom(self.path):
-            from ultrajax.io.recording_formats import dicom
+            recording = images.read_stills(self.path, self.stills)
+        else:
+            recording = table.read_file(self.path, self.settings)
+        return self._with_settings(recording)
 
-            return dicom.read_dicom(self.path)
-        return read_video(self.path)
-
-    def _applied(self, recording: Recording) -> Recording:
-        settings, notes = self.given.resolve(str(self.path), self.row, _own_values(recording))
+    def _with_settings(self, recording: Recording) -> Recording:
+        settings, notes = self.given.resolve(str(self.path), self.row, _file_values(recording))
         if settings.crop:
             _check_crop(recording, settings.crop)
         times = recording.times
@@ -92,39 +100,41 @@ class Source:
         )
 
 
-def _own_values(recording: Recording) -> dict[str, FileValue]:
-    own = {"spline": FileValue("it is no file of contours", remedy="leave the flag out")}
-    if rate := frame_times.rate_of(recording.times, np.arange(len(recording)), recording.images):
-        own["fps"] = own_rate(rate, np.ptp(recording.times))
-    if scale := recording.mm_per_px or next(filter(None, (r.mm_per_px for r in recording.regions)), None):
-        own["mm_per_px"] = FileValue("it states its scale", scale)
+def _file_values(recording: Recording) -> dict[str, FileValue]:
+    """Returns what the file states or has no use for, by the setting's name."""
+    values = {"spline": FileValue("it is no file of contours", remedy="leave the flag out")}
+
+    rate = frame_times.rate_of(recording.times, np.arange(len(recording)), recording.images)
+    if rate:
+        values["fps"] = own_rate(rate, np.ptp(recording.times))
+
+    region_scales = (region.mm_per_px for region in recording.regions if region.mm_per_px)
+    scale = recording.mm_per_px or next(region_scales, None)
+    if scale:
+        values["mm_per_px"] = FileValue("it states its scale", scale)
+
+    # Only a fan that we drew from raw scanlines comes with its sector.
     if recording.sector is None:
-        own["samples_per_mm"] = FileValue("it is no .ult file", remedy="give mm_per_px", is_final=True)
-    else:
-        own["mm_per_px"] = FileValue(
-            "it is scaled by its samples", recording.mm_per_px, "give --samples_per_mm"
-        )
-        own["apex"] = FileValue("it states its apex", recording.apex)
-        own["crop"] = FileValue("it holds the fan alone", recording.sector.box(recording.bounds))
-        own["probe_at"] = FileValue(
-            "it is drawn with the probe below", "bottom", "leave it out", is_final=True
-        )
-    return own
+        values["samples_per_mm"] = FileValue("it is no .ult file", remedy="give mm_per_px", is_final=True)
+        return values
+    values["mm_per_px"] = FileValue(
+        "it is scaled by its samples", recording.mm_per_px, remedy="give --samples_per_mm"
+    )
+    values["apex"] = FileValue("it states its apex", recording.apex)
+    values["crop"] = FileValue("it holds the fan alone", recording.sector.box(recording.bounds))
+    values["probe_at"] = FileValue(
+        "it is drawn with the probe below", "bottom", remedy="leave it out", is_final=True
+    )
+    return values
 
 
-def _check_crop(recording: Recording, crop: tuple[int, int, int, int]) -> None:
+def _check_crop(recording: Recording, crop: Box) -> None:
     height, width = recording.shape
     left, top, right, bottom = crop
-    if not (0 <= left <= right - 8 <= width - 8 and 0 <= top <= bottom - 8 <= height - 8):
+    is_inside = left >= 0 and top >= 0 and right <= width and bottom <= height
+    is_large_enough = min(right - left, bottom - top) >= MIN_SIDE
+    if not (is_inside and is_large_enough):
         raise InputError(
             f"{recording.path}: the crop {left},{top},{right},{bottom} is no box within its "
             f"{width} x {height} pixels. Write left,top,right,bottom."
         )
-
-
-def is_dicom(file: Path) -> bool:
-    """Scanners often write DICOM with no suffix, or with a dotted number for a name."""
-    if file.suffix[1:].isdigit() or (not file.suffix and file.name != "DICOMDIR"):
-        with file.open("rb") as opened:
-            return opened.read(132)[128:] == b"DICM"
-    return file.suffix.lower() in _DICOM_SUFFIXES

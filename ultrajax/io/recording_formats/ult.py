@@ -5,21 +5,27 @@ import functools
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Float, Int, UInt8
 from PIL import Image
-from scipy import sparse
 
 from ultrajax.errors import InputError
 from ultrajax.io.inputs.companions import beside, sound_beside
 from ultrajax.io.recording import Frame, Recording
+from ultrajax.io.recording_formats.format import RecordingFormat
 from ultrajax.io.sector import Sector
+from ultrajax.io.settings.values import Settings
 from ultrajax.io.tables.reading import parse_number
 from ultrajax.io.text import read_text
 
+if TYPE_CHECKING:
+    from scipy import sparse
+
 _RADIUS_PX = 240  # From the apex to the far edge of the fan that we draw.
 _PLACEHOLDER_SCALE = 10.0  # UltraSuite writes this whatever the depth.
+# The lines that a parameter file must have, each with its lowest and highest value.
 _RANGES = {
     "NumVectors": (2, 1024),
     "PixPerVector": (2, 8192),
@@ -40,59 +46,89 @@ class Probe:
     angle: float  # Radians between scanlines.
 
     @property
+    def field_of_view(self) -> float:
+        """The radians from the first scanline to the last."""
+        return self.angle * (self.scanlines - 1)
+
+    @property
     def samples_per_px(self) -> float:
+        """The number of samples along a scanline to each pixel of the drawn fan."""
         return (self.offset + self.samples - 1) / _RADIUS_PX
 
     @property
     def apex(self) -> tuple[float, float]:
-        return float(np.ceil(_RADIUS_PX * np.sin(self.angle * (self.scanlines - 1) / 2))), float(_RADIUS_PX)
+        """The point (x, y) where the scanlines meet, in the pixels of the drawn fan."""
+        half_width = np.ceil(_RADIUS_PX * np.sin(self.field_of_view / 2))
+        return float(half_width), float(_RADIUS_PX)
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The height and width of the drawn fan."""
         return _RADIUS_PX + 1, 2 * int(self.apex[0]) + 1
 
     @property
     def sector(self) -> Sector:
-        """In the pixels of the fan that `draw` gives."""
-        half_angle = self.angle * (self.scanlines - 1) / 2
-        return Sector.about(self.apex, half_angle, self.offset / self.samples_per_px, _RADIUS_PX)
+        """The sector that the scanlines cover, in the pixels of the drawn fan."""
+        inner = self.offset / self.samples_per_px
+        return Sector.about(self.apex, self.field_of_view / 2, inner, _RADIUS_PX)
 
-    def to_pixels(self, angle: np.ndarray, radius: np.ndarray) -> Float[np.ndarray, "... 2"]:
-        """From radians forward of the middle scanline, and samples from the apex."""
-        return (
-            self.apex + np.stack([radius * np.sin(angle), -radius * np.cos(angle)], -1) / self.samples_per_px
-        )
+    def to_pixels(
+        self, angle: Float[np.ndarray, "..."], radius: Float[np.ndarray, "..."]
+    ) -> Float[np.ndarray, "... 2"]:
+        """Returns points (x, y) in the drawn fan.
+
+        Args:
+            angle: Radians forward of the middle scanline.
+            radius: Samples from the apex.
+        """
+        from_apex = np.stack([radius * np.sin(angle), -radius * np.cos(angle)], -1)
+        return self.apex + from_apex / self.samples_per_px
 
     def draw(self, scanlines: UInt8[np.ndarray, "scanline sample"]) -> Frame:
-        """Scan conversion."""
-        return (_conversion(self) @ scanlines.ravel() + 0.5).astype(np.uint8).reshape(self.shape)
+        """Draws the scanlines as a fan, which is known as scan conversion."""
+        pixels = _conversion(self) @ scanlines.ravel()
+        return (pixels + 0.5).astype(np.uint8).reshape(self.shape)
 
     def draw_scaled(self, values: Float[np.ndarray, "scanline sample"]) -> Frame:
-        """With the highest value as white."""
+        """Draws any values as a fan, with the highest as white."""
         return self.draw(values * (255 / (values.max() or 1)))
 
     def resampled(self, shape: tuple[int, int]) -> "Probe":
-        """The same fan in another number of scanlines and samples."""
+        """Returns the same fan in another number of scanlines and samples."""
+        scanlines, samples = shape
         return Probe(
-            *shape, self.offset * shape[1] / self.samples, self.angle * (self.scanlines - 1) / (shape[0] - 1)
+            scanlines=scanlines,
+            samples=samples,
+            offset=self.offset * samples / self.samples,
+            angle=self.field_of_view / (scanlines - 1),
         )
 
 
 @functools.lru_cache(maxsize=8)
-def _conversion(probe: Probe) -> sparse.csr_array:
-    """Bilinear interpolation from samples to pixels, as a sparse matrix."""
+def _conversion(probe: Probe) -> "sparse.csr_array":
+    """Returns bilinear interpolation from samples to pixels, as a sparse matrix [pixel, sample]."""
+    from scipy import sparse  # Slow to import, and other formats have no need of it.
+
     y, x = np.indices(probe.shape)
-    forward, up = x - probe.apex[0], probe.apex[1] - y
+    forward = x - probe.apex[0]
+    up = probe.apex[1] - y
     line = np.arctan2(forward, up) / probe.angle + (probe.scanlines - 1) / 2
     sample = np.hypot(forward, up) * probe.samples_per_px - probe.offset
     inside = (line >= 0) & (line < probe.scanlines - 1) & (sample >= 0) & (sample < probe.samples - 1)
-    (line_part, line), (sample_part, sample) = np.modf(line[inside]), np.modf(sample[inside])
-    corners = (line * probe.samples + sample).astype(np.int32) + np.c_[
-        [0, 1, probe.samples, probe.samples + 1]
-    ]
-    weights = np.stack([1 - line_part, line_part])[:, None] * np.stack([1 - sample_part, sample_part])
-    entries = weights.ravel().astype(np.float32), (np.tile(np.flatnonzero(inside), 4), corners.ravel())
-    return sparse.csr_array(entries, shape=(inside.size, probe.scanlines * probe.samples))
+
+    # Each pixel inside the fan is a weighted mean of two samples on each of two scanlines.
+    line_fraction, first_line = np.modf(line[inside])
+    sample_fraction, first_sample = np.modf(sample[inside])
+    first_corner = (first_line * probe.samples + first_sample).astype(np.int32)
+    steps_to_corners = np.array([0, 1, probe.samples, probe.samples + 1])
+    corners = first_corner + steps_to_corners[:, None]
+    line_weights = np.stack([1 - line_fraction, line_fraction])
+    sample_weights = np.stack([1 - sample_fraction, sample_fraction])
+    weights = (line_weights[:, None] * sample_weights).astype(np.float32)
+
+    pixels = np.tile(np.flatnonzero(inside), 4)
+    shape = inside.size, probe.scanlines * probe.samples
+    return sparse.csr_array((weights.ravel(), (pixels, corners.ravel())), shape=shape)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -106,49 +142,74 @@ class Scanlines:
     samples_per_mm: float | None
     mirrored: bool = False  # Whether the probe was held the other way round.
 
-    def read(self, frames: np.ndarray) -> Iterator[UInt8[np.ndarray, "scanline sample"]]:
+    def read(self, frames: Int[np.ndarray, " wanted"]) -> Iterator[UInt8[np.ndarray, "scanline sample"]]:
+        """Yields the frames with these numbers as they are stored, read-only."""
         shape = self.probe.scanlines, self.probe.samples
+        frame_bytes = self.probe.scanlines * self.probe.samples
         with self.path.open("rb") as file:
             for frame in frames:
                 # One map per frame: a map of the whole file would stay in memory as it was read.
-                yield np.memmap(file, np.uint8, "r", int(frame) * shape[0] * shape[1], shape)
+                yield np.memmap(file, np.uint8, mode="r", offset=int(frame) * frame_bytes, shape=shape)
 
     def read_resampled(
-        self, frames: np.ndarray, shape: tuple[int, int]
+        self, frames: Int[np.ndarray, " wanted"], shape: tuple[int, int]
     ) -> Iterator[UInt8[np.ndarray, "line sample"]]:
-        """In this shape, with the front of the mouth last."""
+        """Yields the frames with these numbers in this shape, with the front of the mouth last."""
         for frame in self.read(frames):
             image = Image.fromarray(frame[::-1] if self.mirrored else frame)
             yield np.asarray(image.resize(shape[::-1], Image.Resampling.BILINEAR))
 
 
+def is_ult(file: Path) -> bool:
+    """Returns whether the file is named as one of raw scanlines."""
+    return file.suffix.lower() == ".ult"
+
+
 def parameter_file(path: Path) -> Path | None:
+    """Returns the `NAMEUS.txt` or `NAME.param` beside a `.ult` file, if there is one."""
     return beside(path, "US.txt") or beside(path, ".param")
 
 
 def read_scanlines(path: Path) -> Scanlines:
-    if (header := parameter_file(path)) is None:
+    """Opens a `.ult` file, using the parameter file beside it.
+
+    Raises:
+        InputError: If the parameter file is absent, is at fault, or does not fit the file's size.
+    """
+    header = parameter_file(path)
+    if header is None:
         raise InputError(
             f"{path} has no parameter file. Put {path.stem}US.txt or {path.stem}.param beside it."
         )
     values = _read_parameters(header)
     probe = Probe(
-        int(values["numvectors"]), int(values["pixpervector"]), values["zerooffset"], values["angle"]
+        scanlines=int(values["numvectors"]),
+        samples=int(values["pixpervector"]),
+        offset=values["zerooffset"],
+        angle=values["angle"],
     )
-    if not 0.1 < probe.angle * (probe.scanlines - 1) <= np.pi:
+    if not 0.1 < probe.field_of_view <= np.pi:
         raise InputError(f"{header}: the fan is not 6 to 180 degrees wide. Give Angle in radians.")
-    count, rest = divmod(size := path.stat().st_size, probe.scanlines * probe.samples)
+    size = path.stat().st_size
+    count, rest = divmod(size, probe.scanlines * probe.samples)
     if rest or not count:
         raise InputError(
             f"{path} has {size} bytes, which is not whole frames of {probe.scanlines} x {probe.samples}. "
             f"Copy or export it again, and check that {header.name} belongs to it."
         )
-    times = values["timeinsecsoffirstframe"] + np.arange(count) / values["framespersec"]
     scale = values.get("pixelspermm", 0)
-    return Scanlines(path, header, probe, times, scale if 0 < scale != _PLACEHOLDER_SCALE else None)
+    has_scale = scale > 0 and scale != _PLACEHOLDER_SCALE
+    return Scanlines(
+        path=path,
+        parameter_file=header,
+        probe=probe,
+        times=values["timeinsecsoffirstframe"] + np.arange(count) / values["framespersec"],
+        samples_per_mm=scale if has_scale else None,
+    )
 
 
 def _read_parameters(path: Path) -> dict[str, float]:
+    """Returns a parameter file's values, by their keys in lower case."""
     wanted = "|".join([*_RANGES, "Kind", "BitsPerPixel", "PixelsPerMm"])
     pairs = re.findall(rf"^[ \t]*({wanted})\s*=(.*)$", read_text(path), re.MULTILINE | re.IGNORECASE)
     values = {key.lower(): parse_number(text, f"{path}, {key}") for key, text in pairs}
@@ -166,8 +227,11 @@ def _read_parameters(path: Path) -> dict[str, float]:
 
 
 def as_recording(raw: Scanlines, samples_per_mm: float | None = None) -> Recording:
-    """The scanlines drawn as a fan, with the tip on the right."""
+    """Returns the scanlines drawn as a fan, with the tip on the right. A given scale overrules the file's."""
     scale = samples_per_mm or raw.samples_per_mm
+    notes = []
+    if not scale:
+        notes.append("PixelsPerMm is absent or a placeholder; for millimetres give --samples_per_mm")
     return Recording(
         path=raw.path,
         kind="ult",
@@ -181,7 +245,13 @@ def as_recording(raw: Scanlines, samples_per_mm: float | None = None) -> Recordi
         apex=raw.probe.apex,
         sector=raw.probe.sector,
         tip="right",
-        notes=()
-        if scale
-        else ("PixelsPerMm is absent or a placeholder; for millimetres give --samples_per_mm",),
+        notes=tuple(notes),
     )
+
+
+def _read(path: Path, settings: Settings) -> Recording:
+    return as_recording(read_scanlines(path), settings.samples_per_mm)
+
+
+# A video with the same stem is a companion, such as TaL's of the lips.
+FORMAT = RecordingFormat(name=".ult", recognises=is_ult, read=_read, claims_stem=True)

@@ -19,23 +19,39 @@ _ROW_REMEDY = "to overrule it, give the recording a row in --recordings"
 
 
 class FileValue(NamedTuple):
-    """Why a flag is not for a file."""
+    """What a file states of one setting, and so why a flag is not for it.
+
+    Attributes:
+        reason: Why the flag is not applied, as a message words it.
+        value: What the file states. None if the setting means nothing to it.
+        remedy: What the user can do instead.
+        is_final: Whether a row cannot change it either.
+        tolerance: How far a number may be from `value` and still agree with it.
+    """
 
     reason: str
-    value: Any = None  # What the file states. None if the setting means nothing to it.
+    value: Any = None
     remedy: str = _ROW_REMEDY
-    is_final: bool = False  # Whether a row cannot change it either.
+    is_final: bool = False
     tolerance: float = 1e-5
 
+    @property
+    def explanation(self) -> str:
+        """The reason and the remedy, for a message."""
+        return f"{self.reason}; {self.remedy}"
+
     def agrees_with(self, value: Any) -> bool:
-        """Whether the file states this value, so that there is nothing to overrule."""
+        """Returns whether the file states this value, so that there is nothing to overrule."""
         if self.value is None or isinstance(value, str):
             return self.value == value
         return bool(np.allclose(value, self.value, rtol=0, atol=self.tolerance))
 
 
 def own_rate(rate: float, seconds: float) -> FileValue:
-    """For frames that have times. A rate agrees with them if it would move none by a millisecond."""
+    """Returns what a file states whose frames have times, at `rate` frames a second for `seconds`.
+
+    Another rate agrees with it if it would move no frame by a millisecond.
+    """
     return FileValue(f"it has its own times, at {rate:.5g} frames/s", rate, tolerance=1e-3 * rate / seconds)
 
 
@@ -55,34 +71,40 @@ class SettingsResolver:
         self._rows = read_settings(table) if table else {}
         self._by_plain = {plain(name): name for name in self._rows}
         self._by_loose = {loose(name): name for name in self._rows}
-        self._owners: dict[str, str] = {}  # Of the rows that were used.
-        self._unlisted: list[str] = []
+        self._owners: dict[str, str] = {}  # For each row that was used, the recording that used it.
+        self._unlisted: list[str] = []  # The recordings that have no row.
         self._used_flags: set[str] = set()
-        self._refusals: dict[str, str] = {}
+        self._refusals: dict[str, str] = {}  # For each flag, the first reason not to apply it.
 
     @classmethod
     def from_keywords(cls, table: str | os.PathLike[str] | None, settings: Mapping[str, Any]) -> Self:
-        """From a job's `recordings=` and its other keywords, which stand for the command's flags.
+        """Makes one from a job's `recordings=` and its other keywords, which stand for the command's flags.
 
         Raises:
             TypeError: If a keyword is no setting.
             InputError: If a value or the table is at fault.
         """
-        if unknown := settings.keys() - set(NAMES):
+        unknown = settings.keys() - set(NAMES)
+        if unknown:
             raise TypeError(f"There is no setting '{unknown.pop()}'. Choose from: {', '.join(NAMES)}.")
-        cells = {name: str(value) for name, value in settings.items() if value is not None}
-        return cls(Settings.parse(cells, "--"), Path(table).expanduser() if table else None)
+        flags = Settings.from_keywords(settings, where="--")
+        return cls(flags, Path(table).expanduser() if table else None)
 
     def look_up(self, name: str, suffix: str = "") -> Settings | None:
-        """A recording's row, which may name it in any case, with its file's suffix, or as 1 for 001.
+        """Returns a recording's row, which may name it in any case, with its file's suffix, or as 1 for 001.
 
         Raises:
             InputError: If that row also fits another recording.
         """
-        exact = self._by_plain.get(plain(name + suffix), self._by_plain.get(plain(name)))
-        if (key := self._by_loose.get(loose(name)) if exact is None else exact) is None:
+        key = self._by_plain.get(plain(name + suffix))
+        if key is None:
+            key = self._by_plain.get(plain(name))
+        if key is None:
+            key = self._by_loose.get(loose(name))
+        if key is None:
             return None
-        if plain(owner := self._owners.setdefault(key, name)) != plain(name):
+        owner = self._owners.setdefault(key, name)
+        if plain(owner) != plain(name):
             raise InputError(
                 f"{self._table} lists '{key}', which fits both '{owner}' and '{name}'. "
                 "Give each a row, and keep the column as text."
@@ -90,14 +112,20 @@ class SettingsResolver:
         return self._rows[key]
 
     def row_of(self, name: str, suffix: str = "", within: Settings | None = None) -> Settings:
-        """Like `look_up`, for a recording that should have a row. `within` is that of the file it is in."""
+        """Returns what `look_up` does, for a recording that should have a row. Without one it is empty.
+
+        Args:
+            name: The recording's.
+            suffix: That of its file.
+            within: The row of the file that it is in, which fills what its own leaves open.
+        """
         row = self.look_up(name, suffix)
         if row is None and within is None:
             self._unlisted.append(name)
         return (row or Settings()).over(within or Settings())
 
     def resolve(self, where: str, row: Settings, own: Mapping[str, FileValue]) -> Resolved:
-        """What applies to one recording.
+        """Returns what applies to one recording.
 
         Args:
             where: Names the recording in a message.
@@ -107,36 +135,43 @@ class SettingsResolver:
         Raises:
             InputError: If the row asks for what cannot be done.
         """
-        chosen, notes = {}, []
+        chosen = {}
+        notes = []
+        row_values = row.values()
         for name, value in self.flags.values().items():
-            if name not in own:
+            stated = own.get(name)
+            if stated is None:
                 chosen[name] = value
-            if name not in own or own[name].agrees_with(value) or name in row.values():
                 self._used_flags.add(name)
-                continue
-            why = f"{own[name].reason}; {own[name].remedy}"
-            self._refusals.setdefault(name, f"{where}: {why}")
-            if own[name].value is not None:
-                notes.append(f"--{name} is not applied, since {why}")
-        for name, value in row.values().items():
-            if name not in own or not own[name].is_final:
+            elif stated.agrees_with(value) or name in row_values:
+                self._used_flags.add(name)
+            else:
+                self._refusals.setdefault(name, f"{where}: {stated.explanation}")
+                if stated.value is not None:
+                    notes.append(f"--{name} is not applied, since {stated.explanation}")
+        for name, value in row_values.items():
+            stated = own.get(name)
+            if stated is None or not stated.is_final:
                 chosen[name] = value
-            elif not own[name].agrees_with(value):
-                raise InputError(
-                    f"{where} cannot be given {name}, since {own[name].reason}; {own[name].remedy}."
-                )
+            elif not stated.agrees_with(value):
+                raise InputError(f"{where} cannot be given {name}, since {stated.explanation}.")
         return Resolved(Settings(**chosen, carried=row.carried), tuple(notes))
 
     def check_rows(self) -> None:
-        """A table may list more than is read now, but a stray row beside an unlisted recording is a slip."""
-        if (strays := [name for name in self._rows if name not in self._owners]) and self._unlisted:
+        """Refuses a stray row beside an unlisted recording. Otherwise a table may list more than is read now.
+
+        Raises:
+            InputError: If a row fits no recording, and a recording has no row.
+        """
+        strays = [name for name in self._rows if name not in self._owners]
+        if strays and self._unlisted:
             raise InputError(
                 f"{self._table} lists '{strays[0]}', which was not found, and not '{self._unlisted[0]}', "
                 "which was. Correct the name, or add a row."
             )
 
     def check(self) -> None:
-        """For when every input has been resolved.
+        """Refuses what was given in vain. Call it when every input has been resolved.
 
         Raises:
             InputError: If a row is stray, or a flag was applied to no input.

@@ -5,11 +5,6 @@ from pathlib import Path
 
 import av
 
-SUFFIXES = {
-    *(".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".wmv", ".asf", ".mpg", ".mpeg", ".vob", ".ts"),
-    *(".mts", ".m2ts", ".flv", ".ogv", ".dv", ".mxf", ".3gp", ".y4m", ".h264", ".mjpeg", ".mjpg", ".nut"),
-}
-
 
 def open_media(path: Path) -> av.container.InputContainer:
     """Opens a local file. A playlist in disguise cannot make FFmpeg use the network."""
@@ -17,5 +12,5 @@ def open_media(path: Path) -> av.container.InputContainer:
 
 
 def video_packets(container: av.container.InputContainer) -> Iterator[av.Packet]:
-    """Those of the first video stream, as they are stored."""
+    """Yields the packets of the first video stream, in the order of storage."""
     return (packet for packet in container.demux(video=0) if packet.size)
