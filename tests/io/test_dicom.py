@@ -14,7 +14,8 @@ def test_times_scale_and_pixels(write_dicom, tmp_path):
     recording = read_recording(write_dicom(tmp_path / "IM0001", FRAMES, FrameTimeVector=[0, 10, 30]))
     np.testing.assert_array_equal(list(recording), FRAMES)
     np.testing.assert_allclose(recording.times, [0, 0.01, 0.04])
-    assert (recording.mm_per_px, recording.crop) == (pytest.approx(0.4), (0, 0, 60, 40))
+    assert recording.mm_per_px == pytest.approx(0.4)
+    assert recording.crop == (0, 0, 60, 40)
 
 
 def test_a_cut_file(write_dicom, tmp_path):
@@ -61,7 +62,8 @@ def test_deflate(write_dicom, tmp_path):
 def test_jpeg_ls(write_dicom, tmp_path):
     def compress(dataset):
         encoder = av.CodecContext.create("jpegls", "w")
-        encoder.height, encoder.width, encoder.pix_fmt = 40, 60, "gray"
+        encoder.height, encoder.width = 40, 60
+        encoder.pix_fmt = "gray"
         packets = [bytes(*encoder.encode(av.VideoFrame.from_ndarray(frame, "gray"))) for frame in FRAMES]
         dataset.PixelData = pydicom.encaps.encapsulate(packets)
         dataset.file_meta.TransferSyntaxUID = pydicom.uid.JPEGLSLossless
@@ -72,14 +74,15 @@ def test_jpeg_ls(write_dicom, tmp_path):
 
 def test_real_lossless_jpeg(shared):
     [frame] = read_recording(shared / "samples/dicom")
-    assert (frame.shape, frame.sum()) == ((768, 1024), 13572107)
+    assert frame.shape == (768, 1024)
+    assert frame.sum() == 13572107
 
 
 def test_twelve_bits_that_are_stored_as_sixteen(write_dicom, tmp_path):
-    deep = np.uint16(FRAMES) * 16
-    path = changed(
-        write_dicom(tmp_path / "a.dcm", FRAMES), lambda d: d.set_pixel_data(deep, "MONOCHROME2", 16)
-    )
+    def deepen(dataset):
+        dataset.set_pixel_data(np.uint16(FRAMES) * 16, "MONOCHROME2", 16)
+
+    path = changed(write_dicom(tmp_path / "a.dcm", FRAMES), deepen)
     np.testing.assert_array_equal(list(read_recording(path)), FRAMES)
 
 
@@ -89,14 +92,16 @@ def test_pixels_that_are_not_square(write_dicom, tmp_path):
 
     recording = read_recording(changed(write_dicom(tmp_path / "a.dcm", FRAMES), widen))
     assert recording.read([0]).shape == (1, 40, 90)
-    assert (recording.mm_per_px, recording.crop) == (pytest.approx(0.4), (0, 0, 90, 40))
+    assert recording.mm_per_px == pytest.approx(0.4)
+    assert recording.crop == (0, 0, 90, 40)
 
 
 def test_of_two_regions_the_scans_gives_the_scale(phantom_frames, write_dicom, tmp_path):
     def split(dataset):
         [first] = dataset.SequenceOfUltrasoundRegions
         second = copy.deepcopy(first)
-        first.RegionLocationMaxX1, second.RegionLocationMinX0 = 199, 200
+        first.RegionLocationMaxX1 = 199
+        second.RegionLocationMinX0 = 200
         second.PhysicalDeltaX = second.PhysicalDeltaY = 0.025
         dataset.SequenceOfUltrasoundRegions.append(second)
 

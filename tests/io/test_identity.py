@@ -38,6 +38,7 @@ def test_a_file_is_read_whole_only_once(large, tmp_path, monkeypatch):
 
 def test_other_code_does_not_reuse_a_result(tmp_path, monkeypatch):
     out = OutputFolder(tmp_path)
-    assert (out.kept("key", lambda: 1), out.kept("key", lambda: 2)) == (1, 1)
+    assert out.kept("key", lambda: 1) == 1
+    assert out.kept("key", lambda: 2) == 1
     monkeypatch.setattr("ultrajax.io.output.folder.code_version", lambda: "later")
     assert out.kept("key", lambda: 3) == 3

@@ -58,11 +58,8 @@ def test_reading_stills_imports_no_other_formats_library(tmp_path):
 
 def test_colliding_names_keep_enough_folders(tmp_path):
     touch(tmp_path, "x/s/a.avi", "y/s/a.avi", "y/s/b.avi")
-    assert [source.name for source in find_sources([tmp_path / "x/s", tmp_path / "y/s"])] == [
-        "x/s/a",
-        "y/s/a",
-        "b",
-    ]
+    sources = find_sources([tmp_path / "x/s", tmp_path / "y/s"])
+    assert [source.name for source in sources] == ["x/s/a", "y/s/a", "b"]
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,8 @@ def test_an_echo_is_drawn_where_the_geometry_puts_it(parameters, tmp_path):
     recording = read_recording(write(tmp_path, parameters))
     frame = next(iter(recording))
     y, x = (np.average(axis, weights=frame) for axis in np.indices(frame.shape))
-    angle, radius_mm = (50 - 31) * 0.038, (150 + 32) / 3.2
+    angle = (50 - 31) * 0.038
+    radius_mm = (150 + 32) / 3.2
     found = np.array([x - recording.apex[0], recording.apex[1] - y]) * recording.mm_per_px
     np.testing.assert_allclose(found, radius_mm * np.array([np.sin(angle), np.cos(angle)]), atol=0.05)
     np.testing.assert_allclose(recording.times, [0.5, 0.51, 0.52])
@@ -55,7 +56,8 @@ def test_bad_parameters(old, new, message, tmp_path):
 def test_a_real_export(shared):
     raw = read_scanlines(shared / "samples/aaa/File009.ult")
     frames = np.stack(list(raw.read(np.arange(len(raw.times)))))
-    assert (frames.shape, frames.sum()) == ((250, 63, 256), 162466245)
+    assert frames.shape == (250, 63, 256)
+    assert frames.sum() == 162466245
     assert frames[100, 31, 100:104].tolist() == [26, 25, 34, 49]
     assert raw.times[-1] == pytest.approx(3.04816, abs=1e-5)
 

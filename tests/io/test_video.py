@@ -97,7 +97,8 @@ def test_a_silent_video_starts_with_the_sound_beside_it(write_video, tmp_path):
 )
 def test_joined_mpeg_files_keep_every_frame(suffix, options, write_video, tmp_path):
     halves = [write_video(tmp_path / f"{n}.{suffix}", NUMBERED[n : n + 40], **options) for n in (0, 40)]
-    (joined := tmp_path / f"joined.{suffix}").write_bytes(b"".join(half.read_bytes() for half in halves))
+    joined = tmp_path / f"joined.{suffix}"
+    joined.write_bytes(b"".join(half.read_bytes() for half in halves))
     recording = read_recording(joined)
     assert numbers(recording) == list(range(80))
     np.testing.assert_allclose(recording.times, np.arange(80) / 50, atol=1e-6)

@@ -3,28 +3,37 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import av
 import numpy as np
 from jaxtyping import Float
 
 from ultrajax.errors import InputError
-from ultrajax.io.recording_formats.video.container import open_media
 
-RATE = 44_100
+RATE = 44_100  # Samples a second.
 
 
 def read_sound(path: Path, start: float, end: float) -> Iterator[tuple[int, Float[np.ndarray, " sample"]]]:
-    """Pieces of mono sound at `RATE`, each with its distance in samples from `start` seconds."""
-    position, length = -round(start * RATE), round((end - start) * RATE)
+    """Yields the sound from `start` to `end` seconds in pieces, as mono at `RATE`.
+
+    Each piece comes after its distance from `start`, in samples.
+
+    Raises:
+        InputError: If the file has no sound that can be decoded.
+    """
+    import av  # Slow to import, and most work needs no sound.
+
+    from ultrajax.io.recording_formats.video.container import open_media
+
+    position = -round(start * RATE)
+    length = round((end - start) * RATE)
     resampler = av.AudioResampler("fltp", "mono", RATE)
     try:
         with open_media(path) as container:
-            for piece in (
-                piece for frame in container.decode(audio=0) for piece in resampler.resample(frame)
-            ):
+            pieces = (piece for frame in container.decode(audio=0) for piece in resampler.resample(frame))
+            for piece in pieces:
                 if position >= length:
                     return
-                if (samples := piece.to_ndarray()[0, max(-position, 0) : length - position]).size:
+                samples = piece.to_ndarray()[0, max(-position, 0) : length - position]
+                if samples.size:
                     yield max(position, 0), samples
                 position += piece.samples
     except (av.FFmpegError, IndexError) as error:
@@ -32,10 +41,13 @@ def read_sound(path: Path, start: float, end: float) -> Iterator[tuple[int, Floa
 
 
 def envelope(path: Path, start: float, end: float, bins: int = 1500) -> Float[np.ndarray, "2 bin"]:
-    """The lowest and highest sample in each of `bins` equal stretches."""
+    """Returns the lowest and the highest sample in each of `bins` equal stretches from `start` to `end`."""
     extremes = np.zeros((2, bins), np.float32)
+    lowest, highest = extremes
+    length = (end - start) * RATE + 1
     for position, samples in read_sound(path, start, end):
-        which = ((position + np.arange(len(samples))) * bins / ((end - start) * RATE + 1)).astype(int)
-        np.minimum.at(extremes[0], which, samples)
-        np.maximum.at(extremes[1], which, samples)
+        positions = position + np.arange(len(samples))
+        bin_of_sample = (positions * bins / length).astype(int)
+        np.minimum.at(lowest, bin_of_sample, samples)
+        np.maximum.at(highest, bin_of_sample, samples)
     return extremes

@@ -12,18 +12,18 @@ _CLOCK_TICK_SECONDS = 2  # FAT's, which is the coarsest.
 
 
 def digest(*parts: object) -> str:
-    """A short name for values whose `repr` is stable and whole, which that of a large array is not."""
+    """Returns a short name for values whose `repr` is stable and whole, unlike that of a large array."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:_LENGTH]
 
 
 def fingerprint(path: Path) -> str:
-    """A short name for all of a file's bytes. Copies share it, and no other file does."""
+    """Returns a short name for all of a file's bytes. Copies share it, and no other file does."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:_LENGTH]
 
 
 def stamp(path: Path) -> str:
-    """A short name that changes when a file is changed, moved or replaced. It reads next to nothing."""
+    """Returns a short name that changes when a file is changed, moved or replaced. It reads very little."""
     status = path.stat()
     place = str(path.absolute()), status.st_ino
     # Windows and FAT keep no time of change that a copy cannot forge, so look inside as well.
@@ -31,7 +31,7 @@ def stamp(path: Path) -> str:
 
 
 def glimpse(path: Path) -> bytes:
-    """A hash of a little of the file's middle."""
+    """Returns a hash of a little of the file's middle."""
     with path.open("rb") as file:
         file.seek(path.stat().st_size // 2)
         return hashlib.sha256(file.read(_GLIMPSE_BYTES)).digest()
@@ -39,14 +39,14 @@ def glimpse(path: Path) -> bytes:
 
 @functools.cache
 def code_version() -> str:
-    """Changes with any line of the installed package, as its version number does not."""
+    """Returns a short name that changes with any line of the installed package, unlike its version."""
     package = Path(__file__).parents[1]
     sources = sorted({*package.glob("*.py"), *package.glob("*/**/*.py")})
     return digest([fingerprint(source) for source in sources])
 
 
 class Fingerprints:
-    """`fingerprint`, which reads a file again only if it was changed, moved or replaced.
+    """Gives each file's `fingerprint`, and reads the file again only if it was changed, moved or replaced.
 
     Args:
         memo: The file that remembers fingerprints between runs. It is safe to delete.
@@ -55,11 +55,12 @@ class Fingerprints:
     def __init__(self, memo: Path) -> None:
         self._memo = memo
         lines = memo.read_text("ascii", "replace").splitlines() if memo.is_file() else []
+        # A line is a stamp and then a fingerprint, unless a kill cut it short.
         whole_lines = (line for line in lines if len(line) == 2 * _LENGTH)
         self._known = {line[:_LENGTH]: line[_LENGTH:] for line in whole_lines}
 
     def __call__(self, path: Path) -> str:
-        """The fingerprint of the file as it is now."""
+        """Returns the fingerprint of the file as it is now."""
         key = stamp(path)
         if key in self._known:
             return self._known[key]

@@ -28,9 +28,9 @@ _ARC_POINTS = 33
 class Beams(NamedTuple):
     """Where points lie in a sector."""
 
-    angle: np.ndarray  # Radians clockwise from the middle beam.
-    depth: np.ndarray  # Pixels from the probe's face, along the beam.
-    inside: np.ndarray  # Pixels from the nearest border; negative outside.
+    angle: Float[np.ndarray, "..."]  # Radians clockwise from the middle beam.
+    depth: Float[np.ndarray, "..."]  # Pixels from the probe's face, along the beam.
+    inside: Float[np.ndarray, "..."]  # Pixels from the nearest border; negative outside.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,26 +49,31 @@ class Sector:
 
     @classmethod
     def about(cls, apex: tuple[float, float], half_angle: float, inner: float, outer: float) -> "Sector":
-        """An upright one between these two radii."""
+        """Returns an upright sector between two radii from its apex."""
         x, y = apex
         return cls(
-            x, y - inner * math.cos(half_angle), 0.0, inner * math.sin(half_angle), half_angle, outer - inner
+            x=x,
+            y=y - inner * math.cos(half_angle),
+            heading=0.0,
+            half_width=inner * math.sin(half_angle),
+            half_angle=half_angle,
+            depth=outer - inner,
         )
 
     @property
     def apex(self) -> tuple[float, float] | None:
-        """Where the edges meet. A linear probe has none."""
+        """The point (x, y) where the edges meet. A linear probe has none."""
         return tuple(self._apex.tolist()) if self.half_angle > _LEAST_FAN else None
 
     @property
     def radii(self) -> tuple[float, float]:
-        """From the apex to the probe's face, and to the far arc."""
+        """The distances from the apex to the probe's face, and to the far arc."""
         inner = self.half_width / math.sin(self.spread)
         return inner, inner + self.depth
 
     @property
     def spread(self) -> float:
-        """`half_angle`, but never 0."""
+        """The half-angle, but never 0, so that the edges always meet."""
         return max(self.half_angle, _STRAIGHT)
 
     @property
@@ -81,8 +86,8 @@ class Sector:
         """The edge of the picture that the probe is nearest to."""
         return EDGES[round(self.heading / (math.pi / 2)) % 4]
 
-    def beams(self, x: np.ndarray, y: np.ndarray) -> Beams:
-        """For points whose coordinates broadcast together."""
+    def beams(self, x: Float[np.ndarray, "..."], y: Float[np.ndarray, "..."]) -> Beams:
+        """Returns where points lie in the sector. Their coordinates broadcast together."""
         apex_x, apex_y = self._apex.tolist()
         sin, cos = math.sin(self.heading), math.cos(self.heading)
         along = (x - apex_x) * sin - (y - apex_y) * cos
@@ -90,34 +95,40 @@ class Sector:
         depth = np.sqrt(along * along + across * across) - self.radii[0]
         from_edge = along * math.sin(self.spread) - np.abs(across) * math.cos(self.spread)
         inside = np.minimum(from_edge, np.minimum(depth, self.depth - depth))
-        return Beams(np.arctan2(across, along), depth, inside)
+        return Beams(angle=np.arctan2(across, along), depth=depth, inside=inside)
 
     def reach(self, points: Float[np.ndarray, "... 2"]) -> float:
-        """The share of its depth that the deepest of these points lies at."""
+        """Returns the share of its depth that the deepest of these points lies at."""
         return float(self.beams(*points.T).depth.max()) / self.depth
 
-    def at(self, across: np.ndarray, deep: np.ndarray) -> Float[np.ndarray, "... 2"]:
-        """The points at `across` (-1 to 1, from edge to edge) and `deep` (0 to 1, from the face)."""
+    def at(
+        self, across: Float[np.ndarray, "..."], deep: Float[np.ndarray, "..."]
+    ) -> Float[np.ndarray, "... 2"]:
+        """Returns the points at `across` (-1 to 1, from edge to edge) and `deep` (0 to 1, from the face)."""
         angle = self.heading + self.spread * across
         radius = self.radii[0] + self.depth * deep
         return self._apex + np.stack([radius * np.sin(angle), -radius * np.cos(angle)], -1)
 
     def outline(self) -> Float[np.ndarray, "corner 2"]:
-        """A polygon along the far arc, and back along the face."""
-        across = np.linspace(-1, 1, _ARC_POINTS)
-        return self.at(np.r_[across, across[::-1]], np.repeat([1.0, 0.0], _ARC_POINTS))
+        """Returns a polygon along the far arc, and back along the face."""
+        left_to_right = np.linspace(-1, 1, _ARC_POINTS)
+        across = np.concatenate([left_to_right, left_to_right[::-1]])
+        deep = np.repeat([1.0, 0.0], _ARC_POINTS)
+        return self.at(across, deep)
 
     def box(self, within: Box) -> Box:
-        """The pixels that it reaches, of those `within` a box."""
+        """Returns the box round the pixels that it reaches, of those `within` a box. It is never empty."""
         outline = self.outline()
         low = np.clip(np.round(outline.min(0)), within[:2], np.subtract(within[2:], 1))
         high = np.clip(np.round(outline.max(0)) + 1, low + 1, within[2:])
         return int(low[0]), int(low[1]), int(high[0]), int(high[1])
 
     def scaled(self, factor: float, origin: Float[np.ndarray, "2"]) -> "Sector":
-        """As it is in a picture that is `factor` times as large, and has this one's (0, 0) at `origin`."""
+        """Returns the sector in a picture `factor` times as large, with this one's (0, 0) at `origin`."""
         x, y = (origin + factor * np.array([self.x, self.y])).tolist()
-        return Sector(x, y, self.heading, factor * self.half_width, self.half_angle, factor * self.depth)
+        return dataclasses.replace(
+            self, x=x, y=y, half_width=factor * self.half_width, depth=factor * self.depth
+        )
 
     @property
     def _apex(self) -> Float[np.ndarray, "2"]:

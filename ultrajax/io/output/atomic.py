@@ -11,7 +11,12 @@ from ultrajax.io.identity import digest
 
 @contextlib.contextmanager
 def writing(path: Path, *also: type[Exception]) -> Iterator[None]:
-    """Names `path` in a failed write, as a full disk does not. Some libraries report one as `also`."""
+    """Raises any failed write in its block as an `OSError` that names `path`, as a full disk does not.
+
+    Args:
+        path: The file that is being written.
+        *also: Other errors by which a library reports a failed write.
+    """
     try:
         yield
     except OSError as error:
@@ -19,9 +24,8 @@ def writing(path: Path, *also: type[Exception]) -> Iterator[None]:
     except also as error:
         if isinstance(error, InputError):
             raise
-        raise OSError(
-            None, f"Writing failed ({str(error).strip().splitlines()[0][:100]})", str(path)
-        ) from error
+        first_line = str(error).strip().splitlines()[0]
+        raise OSError(None, f"Writing failed ({first_line[:100]})", str(path)) from error
 
 
 @contextlib.contextmanager

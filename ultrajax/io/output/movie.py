@@ -25,12 +25,22 @@ def write_movie(
     times: Float[np.ndarray, " frame"],
     audio: Path | None,
 ) -> None:
-    """The movie starts at the first of `times`, which count from the first sample of `audio`."""
+    """Writes a movie that starts at the first of `times`.
+
+    Args:
+        path: The file to write.
+        pictures: Red, green and blue, one for each of `times`.
+        shape: Their height and width.
+        times: Seconds from the first sample of `audio`. If any is NaN, the movie is a silent slide show.
+        audio: The file that holds the sound, if there is one.
+    """
     if np.isnan(times).any():
-        times, audio = np.arange(len(times)) / _UNTIMED_RATE, None
+        times = np.arange(len(times)) / _UNTIMED_RATE
+        audio = None
     period = frame_period(times) or 1 / _UNTIMED_RATE
+    nominal_rate = max(1, round(1 / max(period, 1e-3)))
     with av.open(f"file:{path}", "w", format="mp4") as movie:
-        video = movie.add_stream("libx264", max(1, round(1 / max(period, 1e-3))), _ENCODING)
+        video = movie.add_stream("libx264", nominal_rate, _ENCODING)
         video.codec_context.height, video.codec_context.width = shape
         video.codec_context.time_base = _TICK
         tracks = [_encode(video, _timed(pictures, times - times[0]))]
@@ -47,11 +57,14 @@ def _encode(stream: av.VideoStream | av.AudioStream, frames: Iterable) -> Iterat
     yield from stream.encode(None)
 
 
-def _timed(pictures: Iterable[np.ndarray], times: np.ndarray) -> Iterator[av.VideoFrame]:
+def _timed(
+    pictures: Iterable[UInt8[np.ndarray, "height width 3"]], times: Float[np.ndarray, " frame"]
+) -> Iterator[av.VideoFrame]:
     stamp = -1
     for picture, time in zip(pictures, times, strict=True):
         frame = av.VideoFrame.from_ndarray(picture, "rgb24")
-        frame.pts = stamp = max(round(time / _TICK), stamp + 1)
+        stamp = max(round(time / _TICK), stamp + 1)  # The encoder needs stamps that rise.
+        frame.pts = stamp
         frame.time_base = _TICK
         yield frame
 
@@ -59,5 +72,7 @@ def _timed(pictures: Iterable[np.ndarray], times: np.ndarray) -> Iterator[av.Vid
 def _sound(path: Path, start: float, end: float) -> Iterator[av.AudioFrame]:
     for position, samples in read_sound(path, start, end):
         frame = av.AudioFrame.from_ndarray(samples[None].copy(), "fltp", "mono")
-        frame.sample_rate, frame.pts, frame.time_base = RATE, position, Fraction(1, RATE)
+        frame.sample_rate = RATE
+        frame.pts = position
+        frame.time_base = Fraction(1, RATE)
         yield frame

@@ -24,22 +24,25 @@ class Results(NamedTuple):
     keeps_others: bool = True  # False for pictures of frames, since an earlier one may show too much.
 
 
-MEASURES = Results(("measures.csv", "points.csv", "timing.csv", "pixel_difference.csv"), "shapes/*.png")
+MEASURES = Results(
+    tables=("measures.csv", "points.csv", "timing.csv", "pixel_difference.csv"),
+    others="shapes/*.png",
+)
 CONTOURS = Results(
     tables=("contours.csv", "landmarks.csv", "recordings.csv"),
     others="overlays/**/*",
     derived=(*MEASURES.tables, MEASURES.others),
     keeps_others=False,
 )
-GESTURES = Results(("gestures.csv",), "**/*.gestures.*")
-AGES = Results(("ages.csv",), "heat_maps/**/*.png")
+GESTURES = Results(tables=("gestures.csv",), others="**/*.gestures.*")
+AGES = Results(tables=("ages.csv",), others="heat_maps/**/*.png")
 
 _EARLIER = "earlier"
 
 
 @contextlib.contextmanager
 def renewing(out: OutputFolder, results: Results, command: str, inputs: Sequence[Path]) -> Iterator[None]:
-    """A block in which `command` writes its `results` for `inputs`.
+    """Wraps the block in which `command` writes its `results` for `inputs`.
 
     The same command on the same inputs, or on more, replaces its results. Those of another command or
     of other inputs move to `earlier/N`, and so does what was derived from tables that have now changed.
@@ -49,18 +52,24 @@ def renewing(out: OutputFolder, results: Results, command: str, inputs: Sequence
     """
     trails = tuple(trail_of(path.resolve()) for path in inputs)
     record = out.private / "jobs" / f"{results.tables[0]}.json"
-    last = json.loads(record.read_text()) if record.is_file() else {"command": command, "inputs": [""]}
-    is_same_command = last["command"] == command
-    covers_inputs = all(trail.startswith(trails) for trail in last["inputs"])
+    if record.is_file():
+        last = json.loads(record.read_text())
+        last_command = last["command"]
+        covers_inputs = all(trail.startswith(trails) for trail in last["inputs"])
+    else:
+        last_command = command
+        covers_inputs = False
+    is_same_command = last_command == command
     before = _contents(out, results.tables)
     if before and not is_same_command and not covers_inputs:
         raise InputError(
-            f"{out.path / next(iter(before))} is what {last['command']} made of other inputs, "
+            f"{out.path / next(iter(before))} is what {last_command} made of other inputs, "
             f"and {command} would replace it. Name another --out."
         )
     is_rerun = is_same_command and covers_inputs
-    folders = (f"{_EARLIER}/{number}" for number in itertools.count(1))
-    earlier = next(folder for folder in folders if not (out.path / folder).exists())
+
+    # The tables are copied now, since the block replaces them. If it changes none, the copies go again.
+    earlier = _unused_earlier_folder(out)
     copies = [] if is_rerun else [_copy(out, name, earlier) for name in before]
     try:
         yield
@@ -69,7 +78,9 @@ def renewing(out: OutputFolder, results: Results, command: str, inputs: Sequence
         if not has_changed:
             for copy in copies:
                 out.remove(copy)
-    if results.tables[0] not in out.current:
+
+    wrote_tables = results.tables[0] in out.current
+    if not wrote_tables:
         return
     with replacing(record) as path:
         path.write_text(json.dumps({"command": command, "inputs": trails}))
@@ -77,24 +88,31 @@ def renewing(out: OutputFolder, results: Results, command: str, inputs: Sequence
         if results.keeps_others and not is_rerun:
             _copy(out, name, earlier)
         out.remove(name)
-    for name in _stale(out, results.derived if has_changed else ()):
-        _copy(out, name, earlier)
-        out.remove(name)
+    if has_changed:
+        for name in _stale(out, results.derived):
+            _copy(out, name, earlier)
+            out.remove(name)
     if (out.path / earlier).exists():
         tell(f"Earlier results that do not belong with these are now in {out.path / earlier}.")
 
 
+def _unused_earlier_folder(out: OutputFolder) -> str:
+    folders = (f"{_EARLIER}/{number}" for number in itertools.count(1))
+    return next(folder for folder in folders if not (out.path / folder).exists())
+
+
 def _contents(out: OutputFolder, names: Sequence[str]) -> dict[str, str]:
+    """Returns the fingerprint of each of these files that is there."""
     return {name: out.fingerprints(out.path / name) for name in names if (out.path / name).is_file()}
 
 
 def _stale(out: OutputFolder, patterns: Sequence[str]) -> list[str]:
-    return [
-        name for pattern in patterns for name in out.stale(pattern) if not name.startswith(f"{_EARLIER}/")
-    ]
+    names = [name for pattern in patterns for name in out.stale(pattern)]
+    return [name for name in names if not name.startswith(f"{_EARLIER}/")]
 
 
 def _copy(out: OutputFolder, name: str, folder: str) -> str:
+    """Copies a file into a folder of `out`, and returns the copy's name."""
     with out.write(f"{folder}/{name}") as copy:
         shutil.copyfile(out.path / name, copy)
     return f"{folder}/{name}"

@@ -11,7 +11,7 @@ from ultrajax.io.recording import Frame
 
 SAMPLE_FRAMES = 8  # Enough to find a recording's `Levels`.
 
-_USUAL_BITS = (8, 10, 12, 14, 16)
+_USUAL_WHITES = (1, *(2**bits - 1 for bits in (8, 10, 12, 14, 16)))  # Of floats, and then of integers.
 _NEARLY_SQUARE = 0.002
 
 
@@ -23,30 +23,32 @@ class Levels(NamedTuple):
 
     @classmethod
     def of(cls, samples: Iterable[Num[np.ndarray, "height width"]]) -> "Levels":
-        """The narrowest usual range that holds these frames, or else their own."""
+        """Returns the narrowest usual range that holds these frames, or else their own."""
         finite = (sample[np.isfinite(sample)] for sample in samples)
         extremes = [(values.min(), values.max()) for values in finite if values.size] or [(0, 0)]
-        lowest, highest = float(np.min(extremes)), float(np.max(extremes))
-        usual = [1, *(2**bits - 1 for bits in _USUAL_BITS)]
-        if lowest < 0 or highest > usual[-1]:
-            return cls(min(lowest, 0), max(highest, lowest + 1e-6))
-        return cls(0, next(white for white in usual if highest <= white))
+        lowest = float(np.min(extremes))
+        highest = float(np.max(extremes))
+        if lowest < 0 or highest > _USUAL_WHITES[-1]:
+            return cls(black=min(lowest, 0), white=max(highest, lowest + 1e-6))
+        return cls(black=0, white=next(white for white in _USUAL_WHITES if highest <= white))
 
     def to_bytes(self, values: Num[np.ndarray, "height width"]) -> Frame:
-        """With black as 0 and white as 255."""
-        shares = (np.nan_to_num(values.astype(np.float32), nan=self.black) - self.black) / (
-            self.white - self.black
-        )
+        """Returns the values in 8 bits, with black as 0 and white as 255. NaN is black."""
+        floats = np.nan_to_num(values.astype(np.float32), nan=self.black)
+        shares = (floats - self.black) / (self.white - self.black)
         return (256 * shares.clip(0, 1)).clip(max=255).astype(np.uint8)
 
 
 def squared_shape(shape: tuple[int, int], pixel_aspect: float) -> tuple[int, int]:
-    """A player keeps the rows, and stretches each by a pixel's width over its height."""
-    return shape if abs(pixel_aspect - 1) < _NEARLY_SQUARE else (shape[0], round(shape[1] * pixel_aspect))
+    """Returns the shape that a player shows, which stretches each row by a pixel's width over its height."""
+    if abs(pixel_aspect - 1) < _NEARLY_SQUARE:
+        return shape
+    height, width = shape
+    return height, round(width * pixel_aspect)
 
 
 def squared(frame: Frame, pixel_aspect: float) -> Frame:
-    """The frame in its `squared_shape`."""
+    """Returns the frame in its `squared_shape`."""
     shape = squared_shape(frame.shape, pixel_aspect)
     if shape == frame.shape:
         return frame

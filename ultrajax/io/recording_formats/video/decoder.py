@@ -17,7 +17,7 @@ REORDER = 16  # The most frames by which H.264 may store a picture out of turn.
 
 
 class Decoder:
-    """Pictures by their numbers in the order of showing."""
+    """Gives a video's pictures by their numbers in the order of showing."""
 
     def __init__(self, path: Path, packets: Packets) -> None:
         self._path = path
@@ -26,40 +26,48 @@ class Decoder:
         self._sets_palette = packets.sets_palette
 
     def pictures(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[av.VideoFrame | None]:
-        """For each of these rising numbers its picture, or None if that cannot be decoded."""
+        """Yields the picture for each of these rising numbers, or None if that cannot be decoded."""
+        past_the_end = len(self._frame_of_packet)
         with open_media(self._path) as container:
             decoded = _renumber(self._decode(container, self._needed(wanted)))
-            number, picture = -1, None
+            number = -1
+            picture = None
             for frame in wanted:
                 while number < frame:
-                    number, picture = next(decoded, (len(self._frame_of_packet), None))
+                    number, picture = next(decoded, (past_the_end, None))
                 is_whole = picture is not None and number == frame and not picture.is_corrupt
                 yield picture if is_whole else None
 
     def cheap_run(self, count: int) -> Int[np.ndarray, " frame"]:
-        """The numbers of up to `count` frames in a row, near the middle and soon after a key frame."""
-        frames = self._frame_of_packet.max() + 1
-        key = self._key_packets[
-            np.searchsorted(self._key_packets, len(self._frame_of_packet) // 2, "right") - 1
-        ]
-        start = max(min(self._frame_of_packet[key] + REORDER, frames - count), 0)
-        return np.arange(start, min(start + count, frames))
+        """Returns up to `count` frame numbers in a row, near the middle and soon after a key frame."""
+        frame_count = self._frame_of_packet.max() + 1
+        key_packet = self._key_packets_before(len(self._frame_of_packet) // 2)
+        start = max(min(self._frame_of_packet[key_packet] + REORDER, frame_count - count), 0)
+        return np.arange(start, min(start + count, frame_count))
 
-    def _needed(self, wanted: np.ndarray) -> Bool[np.ndarray, " packet"]:
-        """Which packets to decode: for each wanted frame, from a key frame before it until safely past it."""
-        packets = np.flatnonzero(np.isin(self._frame_of_packet, wanted))
-        earliest = np.maximum(packets - REORDER, 0)
-        starts = self._key_packets[np.searchsorted(self._key_packets, earliest, "right") - 1]
+    def _key_packets_before(self, packets: Int[np.ndarray, "..."] | int) -> Int[np.ndarray, "..."]:
+        """Returns the last key packet at or before each of these."""
+        return self._key_packets[np.searchsorted(self._key_packets, packets, "right") - 1]
+
+    def _needed(self, wanted: Int[np.ndarray, " wanted"]) -> Bool[np.ndarray, " packet"]:
+        """Marks the packets to decode: for each wanted frame, from a key frame before it until well past it.
+
+        The marks end with the last wanted frame's run.
+        """
         count = len(self._frame_of_packet)
-        size = count + REORDER + 1
-        open_runs = np.cumsum(
-            np.bincount(starts, minlength=size) - np.bincount(packets + REORDER, minlength=size)
-        )
-        needed = (open_runs[:count] > 0) | self._sets_palette
+        packets = np.flatnonzero(np.isin(self._frame_of_packet, wanted))
+        run_starts = self._key_packets_before(np.maximum(packets - REORDER, 0))
+        run_ends = packets + REORDER
+        starting = np.bincount(run_starts, minlength=count)[:count]
+        ending = np.bincount(run_ends, minlength=count)[:count]
+        is_in_a_run = np.cumsum(starting - ending) > 0
+        needed = is_in_a_run | self._sets_palette
         return needed[: packets.max(initial=0) + REORDER]
 
-    def _decode(self, container: av.container.InputContainer, needed: np.ndarray) -> Iterator[av.VideoFrame]:
-        """Pictures in the order of showing, each stamped with its packet's frame number."""
+    def _decode(
+        self, container: av.container.InputContainer, needed: Bool[np.ndarray, " packet"]
+    ) -> Iterator[av.VideoFrame]:
+        """Yields pictures in the order of showing, each stamped with its packet's frame number."""
         codec = container.streams.video[0].codec_context
         numbered = zip(needed, self._frame_of_packet.tolist(), video_packets(container), strict=False)
         for is_needed, run in itertools.groupby(numbered, key=lambda item: item[0]):
@@ -73,7 +81,7 @@ class Decoder:
 
 
 def first_pictures(path: Path) -> Iterator[av.VideoFrame]:
-    """Pictures from the start for as long as they are asked for, each stamped with its packet's place."""
+    """Yields pictures from the start while they are asked for, each stamped with its packet's place."""
     with open_media(path) as container:
         codec = container.streams.video[0].codec_context
         for place, packet in enumerate(video_packets(container)):
@@ -83,6 +91,7 @@ def first_pictures(path: Path) -> Iterator[av.VideoFrame]:
 
 
 def _try_decoding(codec: av.VideoCodecContext, packet: av.Packet | None) -> list[av.VideoFrame]:
+    """Returns the pictures that a packet completes. None asks for those that the codec still holds."""
     try:
         return codec.decode(packet)
     except av.FFmpegError:

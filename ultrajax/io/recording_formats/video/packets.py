@@ -20,15 +20,24 @@ class Packets(NamedTuple):
     is_timed: bool  # If false the file has no rate, and `times` give the order alone.
 
     def frame_numbers(self) -> Int[np.ndarray, " packet"]:
-        """Each packet's place in the order of showing, or -1."""
+        """Returns each packet's place in the order of showing, or -1 if it is not shown."""
         shown = np.flatnonzero(~np.isnan(self.times))
+        in_order = shown[np.argsort(self.times[shown], kind="stable")]
         numbers = np.full(len(self.times), -1)
-        numbers[shown[np.argsort(self.times[shown], kind="stable")]] = np.arange(len(shown))
+        numbers[in_order] = np.arange(len(shown))
         return numbers
 
+    def frame_times(self) -> Float[np.ndarray, " frame"]:
+        """Returns the rising times of the packets that are shown."""
+        return np.sort(self.times[np.isfinite(self.times)])
+
     def without_second_fields(self, period: float) -> "Packets":
-        """For H.264 that stores each field in a packet of its own, two of which decode to one picture."""
-        times, frame_start = self.times.copy(), -math.inf
+        """Hides each packet that follows the start of a frame by less than the frames' `period`.
+
+        H.264 may store each field in a packet of its own, two of which decode to one picture.
+        """
+        times = self.times.copy()
+        frame_start = -math.inf
         for packet in np.argsort(times, kind="stable"):
             if times[packet] - frame_start < 0.75 * period:
                 times[packet] = np.nan
@@ -47,6 +56,7 @@ class _Part:
 
     @property
     def start(self) -> float:
+        """The earliest of its times."""
         return min(self.times, default=0.0)
 
 
@@ -64,6 +74,7 @@ class _Clock:
         self._last_decoded: float | None = None
 
     def add(self, packet: av.Packet) -> None:
+        """Gives the stream's next packet its time."""
         if self._may_restart and packet.dts is not None:
             decoded = packet.dts * self._tick
             if self._last_decoded is not None and not 0 <= decoded - self._last_decoded < _LONGEST_PAUSE:
@@ -81,45 +92,64 @@ class _Clock:
         duration = packet.duration * self._tick
         # A duration is rounded to ticks, which would add up. It is a whole number of fields.
         fields = round(2 * duration / self._period) if self._period else 0
-        return fields * self._period / 2 or duration
+        return fields * self._period / 2 if fields else duration
 
 
 def has_arbitrary_clock(container: av.container.Container) -> bool:
-    """Whether stamps may start anywhere and begin again, as in MPEG's program and transport streams."""
+    """Returns whether stamps may start anywhere and begin again, as in MPEG program and transport streams."""
     return bool(container.format.flags & av.format.Flags.ts_discont.value)
 
 
+def _is_raw_stream(container: av.container.Container) -> bool:
+    has_no_stamps = bool(container.format.flags & av.format.Flags.no_timestamps.value)
+    return has_no_stamps or "_pipe" in container.format.name
+
+
 def scan_packets(container: av.container.InputContainer) -> Packets:
-    """Reads the container to its end."""
-    video, sounds = container.streams.video[0], container.streams.audio[:1]
-    is_raw = (
-        bool(container.format.flags & av.format.Flags.no_timestamps.value) or "_pipe" in container.format.name
-    )
+    """Returns the first video stream's packets, for which it reads the container to its end."""
+    video = container.streams.video[0]
+    sounds = container.streams.audio[:1]
+    is_raw = _is_raw_stream(container)
     # For a raw stream FFmpeg makes up a rate of 25, so only the codec's own counts.
     rate = video.codec_context.framerate if is_raw else video.guessed_rate
-    pictures = _Clock(video, 1 / float(rate or 25))
-    sound = _Clock(sounds[0], 0.0) if sounds else None
-    flags = []
+    video_clock = _Clock(video, period=1 / float(rate or 25))
+    sound_clock = _Clock(sounds[0], period=0.0) if sounds else None
+
+    is_hidden = []
+    is_key = []
+    sets_palette = []
     for packet in container.demux(video, *sounds):
-        if packet.size and packet.stream_index == video.index:
-            pictures.add(packet)
-            flags.append((packet.is_discard, packet.is_keyframe, packet.has_sidedata("palette")))
-        elif packet.size and sound:
-            sound.add(packet)
-    is_hidden, is_key, sets_palette = np.array(flags, bool).reshape(-1, 3).T
-    has_parts_alike = sound is not None and len(sound.parts) == len(pictures.parts)
-    times = _joined(pictures.parts, sound.parts if sound and has_parts_alike else pictures.parts)
+        if not packet.size:
+            continue
+        if packet.stream_index == video.index:
+            video_clock.add(packet)
+            is_hidden.append(packet.is_discard)
+            is_key.append(packet.is_keyframe)
+            sets_palette.append(packet.has_sidedata("palette"))
+        elif sound_clock:
+            sound_clock.add(packet)
+
+    leaders = video_clock.parts
+    if sound_clock and len(sound_clock.parts) == len(video_clock.parts):
+        leaders = sound_clock.parts
+    times = _joined(video_clock.parts, leaders)
     if sounds and sounds[0].start_time:
         times -= float(sounds[0].start_time * (sounds[0].time_base or 0))
-    return Packets(np.where(is_hidden, np.nan, times), is_key, sets_palette, bool(rate) or not is_raw)
+    return Packets(
+        times=np.where(is_hidden, np.nan, times),
+        is_key=np.array(is_key, bool),
+        sets_palette=np.array(sets_palette, bool),
+        is_timed=bool(rate) or not is_raw,
+    )
 
 
 def _joined(parts: list[_Part], leaders: list[_Part]) -> Float[np.ndarray, " packet"]:
-    """The parts on the first one's clock, shifted so that each of `leaders` starts where the last ended.
+    """Returns the parts' times on the first one's clock, where each of `leaders` starts as the last ends.
 
     Sound is played without gaps, so it leads; but no part's pictures may come before the last part's.
     """
-    shifts, lead = [0.0], 0.0
+    shifts = [0.0]
+    lead = 0.0
     for index in range(1, len(parts)):
         lead += leaders[index - 1].end - leaders[index].start
         before = parts[index - 1]

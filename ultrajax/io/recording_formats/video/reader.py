@@ -20,56 +20,79 @@ from ultrajax.io.recording_formats.video.container import open_media
 from ultrajax.io.recording_formats.video.decoder import Decoder, first_pictures
 from ultrajax.io.recording_formats.video.packets import Packets, has_arbitrary_clock, scan_packets
 
-_BLOCK = 16
+_BLOCK = 16  # Frames that are decoded ahead.
 _PROBED_FRAMES = 12
 _FASTEST_INTERLACED = 31  # Frames a second.
 _TOP_FIELD_FIRST = (2, 4)  # Of FFmpeg's AVFieldOrder. DV states none, and has the bottom field first.
 
 
+@dataclasses.dataclass(frozen=True)
+class _Header:
+    """What a video's file says of it."""
+
+    frame_count: int  # 0 if it does not say.
+    first_field: int  # 0 for the even rows and 1 for the odd, should it be interlaced.
+    pixel_aspect: float  # A stored pixel's width over its height.
+    has_sound: bool
+    has_arbitrary_clock: bool
+
+    @classmethod
+    def of(cls, container: av.container.InputContainer) -> "_Header":
+        """Reads what is said of the first video stream."""
+        stream = container.streams.video[0]
+        return cls(
+            frame_count=stream.frames,
+            first_field=0 if stream.codec_context.field_order in _TOP_FIELD_FIRST else 1,
+            pixel_aspect=float(stream.sample_aspect_ratio or 1),
+            has_sound=bool(container.streams.audio),
+            has_arbitrary_clock=has_arbitrary_clock(container),
+        )
+
+
 def read_video(path: Path) -> Recording:
-    """Times count from the first sample of the sound inside the file or beside it.
+    """Opens a video. Its times count from the first sample of the sound inside the file or beside it.
 
     Raises:
         InputError: If the file has no picture that can be decoded.
     """
     try:
         with open_media(path) as container:
-            stream = container.streams.video[0]
             packets = scan_packets(container)
-            declared_count = stream.frames
-            declared_first = 0 if stream.codec_context.field_order in _TOP_FIELD_FIRST else 1
-            pixel_aspect = float(stream.sample_aspect_ratio or 1)
-            has_sound = bool(container.streams.audio)
-            starts_anywhere = has_arbitrary_clock(container)
+            header = _Header.of(container)
         first = next(first_pictures(path))
     except (av.FFmpegError, IndexError, AttributeError, StopIteration) as error:
         raise InputError(f"{path} is empty, damaged or not a video. Copy or export it again.") from error
 
     notes = []
-    if (shown := np.isfinite(packets.times).sum()) != (declared_count or shown):
-        notes.append(f"the header counts {declared_count} frames, but {shown} can be shown")
-    packets, is_interlaced = (
-        _whole_pictures(path, packets) if _may_be_interlaced(packets) else (packets, False)
-    )
-    times = np.sort(packets.times[np.isfinite(packets.times)])
-    frames = _Frames.of(Decoder(path, packets), first, pixel_aspect, len(times))
-    if is_interlaced or frame_period(times) > 1 / _FASTEST_INTERLACED:
-        frames = frames.with_fields_apart(declared_first if is_interlaced else None)
-    if frames.first_field is not None:
-        times = np.c_[times, times + frame_period(times) / 2].ravel()
-        notes.append("it is interlaced, so each field counts as a frame")
-    if frames.shape != frames.turned_shape:
-        notes.append("its pixels are not square, so coordinates are those of {1} x {0}".format(*frames.shape))
+    shown = len(packets.frame_times())
+    if header.frame_count and header.frame_count != shown:
+        notes.append(f"the header counts {header.frame_count} frames, but {shown} can be shown")
 
-    audio = path if has_sound else sound_beside(path)
-    if not has_sound and (audio or starts_anywhere):
+    is_interlaced = False
+    if _may_be_interlaced(packets):
+        packets, is_interlaced = _whole_pictures(path, packets)
+    times = packets.frame_times()
+    frames = _Frames.of(Decoder(path, packets), first, header.pixel_aspect, len(times))
+    if is_interlaced or frame_period(times) > 1 / _FASTEST_INTERLACED:
+        frames = frames.with_fields_apart(header.first_field if is_interlaced else None)
+    if frames.first_field is not None:
+        second_field_times = times + frame_period(times) / 2
+        times = np.column_stack([times, second_field_times]).ravel()
+        notes.append("it is interlaced, so each field counts as a frame")
+    if frames.is_stretched:
+        height, width = frames.shape
+        notes.append(f"its pixels are not square, so coordinates are those of {width} x {height}")
+
+    audio = path if header.has_sound else sound_beside(path)
+    if not header.has_sound and (audio or header.has_arbitrary_clock):
         times = times - times[:1]
+    starts_at_zero = not times[:1].any()
     return Recording(
         path=path,
         kind="video",
         shape=frames.shape,
         times=times if packets.is_timed else np.full(len(times), np.nan),
-        on_audio_clock=has_sound or not times[:1].any(),
+        on_audio_clock=header.has_sound or starts_at_zero,
         reader=frames.read,
         files=(path,),
         audio=audio,
@@ -78,12 +101,13 @@ def read_video(path: Path) -> Recording:
 
 
 def _may_be_interlaced(packets: Packets) -> bool:
-    times = np.sort(packets.times[np.isfinite(packets.times)])
+    """Returns whether the packets come slowly enough, even if each were a single field."""
+    times = packets.frame_times()
     return len(times) < 2 or frame_period(times) > 0.5 / _FASTEST_INTERLACED
 
 
 def _whole_pictures(path: Path, packets: Packets) -> tuple[Packets, bool]:
-    """The packets with one shown for each picture, and whether the file says that it is interlaced."""
+    """Returns the packets with one shown for each picture, and whether the file says it is interlaced."""
     pictures = itertools.islice(first_pictures(path), _PROBED_FRAMES)
     places, flags = zip(*((picture.pts, picture.interlaced_frame) for picture in pictures), strict=True)
     if not any(flags):
@@ -100,48 +124,51 @@ class _Frames:
     pixel_aspect: float  # A stored pixel's width over its height.
     display: Float[np.ndarray, "2 2"]  # Takes a row (x, y) as stored to one as shown.
     levels: grey.Levels | None = None  # For grey of more than 8 bits, which seldom fills its range.
-    first_field: int | None = None
+    first_field: int | None = None  # If each field counts as a frame: 0 for the even rows, and 1 for the odd.
 
     @classmethod
     def of(cls, decoder: Decoder, first: av.VideoFrame, pixel_aspect: float, count: int) -> "_Frames":
-        matrix = first.side_data.get("DISPLAYMATRIX")
-        display = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2] if matrix else np.eye(2)
-        frames = cls(decoder, (first.height, first.width), pixel_aspect, display.astype(float))
-        if not first.format.name.startswith("gray16"):
-            return frames
-        pictures = filter(None, decoder.pictures(spread(count, grey.SAMPLE_FRAMES)))
-        return dataclasses.replace(frames, levels=grey.Levels.of(each.to_ndarray() for each in pictures))
+        """Takes the shape, the turn and the depth from the first of the video's `count` pictures."""
+        levels = None
+        if first.format.name.startswith("gray16"):
+            sample = decoder.pictures(spread(count, grey.SAMPLE_FRAMES))
+            levels = grey.Levels.of(picture.to_ndarray() for picture in sample if picture is not None)
+        return cls(
+            decoder=decoder,
+            stored_shape=(first.height, first.width),
+            pixel_aspect=pixel_aspect,
+            display=_display_matrix(first),
+            levels=levels,
+        )
 
     def with_fields_apart(self, declared: int | None) -> "_Frames":
-        run = [
-            frame for frame in self._as_stored(self.decoder.cheap_run(_PROBED_FRAMES)) if frame is not None
-        ]
-        return dataclasses.replace(self, first_field=fields.first_field(np.array(run), declared))
+        """Returns frames that are single fields, if `fields.first_field` finds the pictures woven."""
+        run = self._as_stored(self.decoder.cheap_run(_PROBED_FRAMES))
+        undamaged = np.array([frame for frame in run if frame is not None])
+        return dataclasses.replace(self, first_field=fields.first_field(undamaged, declared))
 
     @property
-    def turned_shape(self) -> tuple[int, int]:
-        return self.stored_shape[::-1] if self._is_on_its_side else self.stored_shape
+    def is_stretched(self) -> bool:
+        """Whether the rows are stretched to make the pixels square."""
+        return grey.squared_shape(self.stored_shape, self.pixel_aspect) != self.stored_shape
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The height and width as shown."""
         height, width = grey.squared_shape(self.stored_shape, self.pixel_aspect)
         return (width, height) if self._is_on_its_side else (height, width)
 
     def read(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[Frame | None]:
-        """Decodes the next block in a thread while the caller works on this one."""
-        stored = (
-            self._as_stored(wanted) if self.first_field is None else self._fields(wanted, self.first_field)
-        )
-        frames = (None if frame is None else self._as_shown(frame) for frame in stored)
+        """Yields the frames with these rising numbers, with None for a damaged one."""
+        return _read_ahead(self._decoded(wanted))
 
-        def take() -> list[Frame | None]:
-            return list(itertools.islice(frames, _BLOCK))
-
-        with ThreadPoolExecutor(1) as pool:
-            ahead = pool.submit(take)
-            while block := ahead.result():
-                ahead = pool.submit(take)
-                yield from block
+    def _decoded(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[Frame | None]:
+        if self.first_field is None:
+            stored = self._as_stored(wanted)
+        else:
+            stored = self._fields(wanted, self.first_field)
+        for frame in stored:
+            yield None if frame is None else self._as_shown(frame)
 
     def _as_stored(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[Frame | None]:
         reformat = VideoReformatter().reformat
@@ -156,7 +183,8 @@ class _Frames:
 
     def _fields(self, wanted: Int[np.ndarray, " wanted"], first: int) -> Iterator[Frame | None]:
         woven = self._as_stored(np.unique(wanted // 2))
-        for frame, (_, numbers) in zip(woven, itertools.groupby(wanted, lambda n: n // 2), strict=True):
+        by_picture = itertools.groupby(wanted, lambda number: number // 2)
+        for frame, (_, numbers) in zip(woven, by_picture, strict=True):
             for number in numbers:
                 yield None if frame is None else fields.field_of(frame, (first + number) % 2)
 
@@ -170,4 +198,29 @@ class _Frames:
         if self._is_on_its_side:
             frame = frame.T
             across, down = self.display[1, 0], self.display[0, 1]
-        return frame[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
+        if down < 0:
+            frame = frame[::-1]
+        if across < 0:
+            frame = frame[:, ::-1]
+        return frame
+
+
+def _display_matrix(picture: av.VideoFrame) -> Float[np.ndarray, "2 2"]:
+    """Returns the part of FFmpeg's display matrix that turns and mirrors."""
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if not matrix:
+        return np.eye(2)
+    return np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2].astype(float)
+
+
+def _read_ahead(frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
+    """Yields the frames, and takes the next block of them in a thread while the caller works on this one."""
+
+    def take_block() -> list[Frame | None]:
+        return list(itertools.islice(frames, _BLOCK))
+
+    with ThreadPoolExecutor(1) as pool:
+        ahead = pool.submit(take_block)
+        while block := ahead.result():
+            ahead = pool.submit(take_block)
+            yield from block
