@@ -1,4 +1,7 @@
 import runpy
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
 
@@ -8,10 +11,18 @@ import pytest
 from PIL import Image
 
 from ultrajax import InputError, read_recording
+from ultrajax.io.recording_formats.video import clips, decoder
 
 # Each frame's grey level tells its number.
 NUMBERED = [np.full((32, 48), 5 + 3 * number, np.uint8) for number in range(80)]
 REORDERED = {"codec": "libx264", "g": "20", "bf": "3", "qp": "1", "b_strategy": "0", "sc_threshold": "0"}
+
+
+@pytest.fixture(params=["shared", "streamed"])
+def short_or_long(request, monkeypatch):
+    """Runs a test as it is, and again with its clip counting as a long video."""
+    if request.param == "streamed":
+        monkeypatch.setattr(clips, "MOST_CLIP_BYTES", 0)
 
 
 def numbers(frames):
@@ -19,6 +30,7 @@ def numbers(frames):
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "avi", "mkv", "h264"])
+@pytest.mark.usefixtures("short_or_long")
 def test_reordered_frames_keep_their_numbers_and_times(suffix, write_video, tmp_path):
     recording = read_recording(write_video(tmp_path / f"clip.{suffix}", NUMBERED, **REORDERED))
     assert numbers(recording) == list(range(80))
@@ -34,11 +46,15 @@ def test_variable_rate_and_a_late_start(write_video, tmp_path):
         recording.between(1, None)
 
 
+def damage_packet(path, place):
+    with av.open(path) as container:
+        packet = bytes(list(container.demux(video=0))[place])
+    path.write_bytes(path.read_bytes().replace(packet, b"\1" * len(packet)))
+
+
 def test_a_damaged_frame_keeps_its_place(write_video, tmp_path):
     path = write_video(tmp_path / "clip.avi", NUMBERED[:30], codec="mjpeg", qmax="1", qmin="1")
-    with av.open(path) as container:
-        packet = bytes(list(container.demux(video=0))[7])
-    path.write_bytes(path.read_bytes().replace(packet, b"\1" * len(packet)))
+    damage_packet(path, 7)
     assert numbers(read_recording(path)) == [*range(7), None, *range(8, 30)]
 
 
@@ -95,6 +111,7 @@ def test_a_silent_video_starts_with_the_sound_beside_it(write_video, tmp_path):
     ("suffix", "options"),
     [("mpg", {"codec": "mpeg2video", "bf": "2", "qmax": "1", "qmin": "1", "mbd": "0"}), ("ts", REORDERED)],
 )
+@pytest.mark.usefixtures("short_or_long")
 def test_joined_mpeg_files_keep_every_frame(suffix, options, write_video, tmp_path):
     halves = [write_video(tmp_path / f"{n}.{suffix}", NUMBERED[n : n + 40], **options) for n in (0, 40)]
     joined = tmp_path / f"joined.{suffix}"
@@ -111,6 +128,7 @@ def test_raw_mjpeg_has_no_times_until_given_a_rate(write_video, tmp_path):
 
 
 @pytest.mark.parametrize("whole", [(), (0, 2, 3, 20)], ids=["fields", "mixed"])
+@pytest.mark.usefixtures("short_or_long")
 def test_field_coded_h264_gives_each_field_once(whole, tmp_path):
     write = runpy.run_path(str(Path(__file__).with_name("field_coded.py")))["write"]
     recording = read_recording(write(tmp_path / "clip.h264", woven(NUMBERED, first=0), whole))
@@ -126,6 +144,7 @@ def woven(fields, first):
 
 
 @pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.usefixtures("short_or_long")
 def test_woven_fields_are_found_by_their_movement(first, write_video, tmp_path):
     recording = read_recording(write_video(tmp_path / "clip.avi", woven(NUMBERED, first), rate=25))
     assert numbers(recording) == list(range(80))
@@ -146,6 +165,7 @@ def test_real_fields_are_told_from_real_frames(shared, write_video, tmp_path):
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
 @pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.usefixtures("short_or_long")
 def test_frames_are_as_a_player_shows_them(turns, mirrored, tmp_path):
     stored = np.zeros((32, 40), np.uint8)
     stored[:8, :20] = 255
@@ -162,6 +182,7 @@ def test_frames_are_as_a_player_shows_them(turns, mirrored, tmp_path):
     np.testing.assert_array_equal(frame > 127, shown[:, ::-1] if mirrored else shown)
 
 
+@pytest.mark.usefixtures("short_or_long")
 def test_a_palette_holds_after_a_jump(tmp_path):
     palette = np.uint8(np.c_[np.full(256, 255), *[np.arange(256)[::-1]] * 3])
     with av.open(tmp_path / "clip.avi", "w") as container:
@@ -171,3 +192,93 @@ def test_a_palette_holds_after_a_jump(tmp_path):
         for frame in NUMBERED:
             container.mux(stream.encode(av.VideoFrame.from_ndarray((255 - frame, palette), "pal8")))
     assert numbers(read_recording(tmp_path / "clip.avi").read([70, 71])) == [70, 71]
+
+
+@pytest.fixture
+def decodes(monkeypatch):
+    """Lists the number of pictures that each decoding was asked for."""
+    counts = []
+    pictures = decoder.Decoder.pictures
+
+    def counted(self, wanted):
+        counts.append(len(wanted))
+        return pictures(self, wanted)
+
+    monkeypatch.setattr(decoder.Decoder, "pictures", counted)
+    return counts
+
+
+def test_a_short_clip_is_decoded_once_and_cannot_be_changed(decodes, write_video, tmp_path):
+    path = write_video(tmp_path / "clip.mp4", NUMBERED, **REORDERED)
+    recording = read_recording(path)
+    recording.read([0, 40, 79])[:] = 0
+    with pytest.raises(ValueError, match="read-only"):
+        next(iter(recording))[:] = 0
+    assert numbers(recording) == list(range(80))
+    assert numbers(read_recording(path).read([7])) == [7]
+    assert decodes == [80]
+
+
+def test_a_glance_does_not_decode_the_whole_clip(decodes, write_video, tmp_path):
+    recording = read_recording(write_video(tmp_path / "clip.mp4", NUMBERED, **REORDERED))
+    assert numbers(recording.read([2])) == [2]
+    assert decodes == [1]
+
+
+def test_a_long_video_is_not_kept(decodes, write_video, tmp_path, monkeypatch):
+    monkeypatch.setattr(clips, "MOST_CLIP_BYTES", 80 * 32 * 48 - 1)
+    recording = read_recording(write_video(tmp_path / "clip.mkv", NUMBERED))
+    assert numbers(recording) == numbers(recording) == list(range(80))
+    assert decodes == [80, 80]
+
+
+def test_a_replaced_clip_is_decoded_again(write_video, tmp_path):
+    assert numbers(read_recording(write_video(tmp_path / "clip.mkv", NUMBERED[:9]))) == list(range(9))
+    assert numbers(read_recording(write_video(tmp_path / "clip.mkv", NUMBERED[9:18]))) == list(range(9, 18))
+
+
+def test_a_damaged_clip_is_streamed_for_every_read(decodes, write_video, tmp_path):
+    path = write_video(tmp_path / "clip.avi", NUMBERED[:30], codec="mjpeg", qmax="1", qmin="1")
+    damage_packet(path, 7)
+    recording = read_recording(path)
+    assert numbers(recording)[6:9] == [6, None, 8]
+    assert numbers(recording.read([8, 29])) == [8, 29]
+    assert decodes == [30, 30, 2]  # The first stops at the damage, and is not tried again.
+
+
+def test_damage_that_ffmpeg_conceals_keeps_a_clip_from_being_shared(decodes, write_video, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (10, 64, 96), np.uint8)
+    path = write_video(tmp_path / "clip.avi", noise, codec="mjpeg")
+    with av.open(path) as container:
+        packet = bytes(list(container.demux(video=0))[7])
+    half = len(packet) // 2
+    ended_early = packet[:half] + b"\xff\xd9" + packet[half + 2 :]  # JPEG's end marker.
+    path.write_bytes(path.read_bytes().replace(packet, ended_early))
+    assert all(frame is not None for frame in read_recording(path))
+    assert decodes == [10, 10]
+
+
+def test_threads_that_ask_for_one_clip_at_once_share_one_decoding():
+    cache = clips.ClipCache(most_bytes=10)
+    all_ready = threading.Barrier(4)
+    calls = []
+
+    def decode():
+        calls.append(1)
+        time.sleep(0.1)
+        return NUMBERED
+
+    def ask(_):
+        all_ready.wait()
+        return cache.get("a", 1, decode)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(clip is NUMBERED for clip in pool.map(ask, range(4)))
+    assert len(calls) == 1
+
+
+def test_the_clip_that_was_used_longest_ago_makes_room():
+    cache = clips.ClipCache(most_bytes=10)
+    for key in "abac":
+        cache.get(key, 4, list)
+    assert [key for key in "abc" if key in cache] == ["a", "c"]

@@ -1,9 +1,10 @@
 """Decodes the frames that are asked for. They are numbered by packet, so a damaged one keeps its place."""
 
 import collections
+import functools
 import heapq
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 
 import av
@@ -17,13 +18,24 @@ REORDER = 16  # The most frames by which H.264 may store a picture out of turn.
 
 
 class Decoder:
-    """Gives a video's pictures by their numbers in the order of showing."""
+    """Gives a video's pictures by their numbers in the order of showing.
 
-    def __init__(self, path: Path, packets: Packets) -> None:
+    Args:
+        path: The video.
+        packets: What `scan_packets` found in it.
+        is_strict: Whether to raise `av.FFmpegError` at any damage, even such as FFmpeg could conceal.
+    """
+
+    def __init__(self, path: Path, packets: Packets, is_strict: bool = False) -> None:
         self._path = path
+        self._packets = packets
+        self._is_strict = is_strict
         self._frame_of_packet = packets.frame_numbers()
         self._key_packets = np.union1d([0], np.flatnonzero(packets.is_key))
-        self._sets_palette = packets.sets_palette
+
+    def strict(self) -> "Decoder":
+        """Returns a decoder of the same video that `is_strict`."""
+        return Decoder(self._path, self._packets, is_strict=True)
 
     def pictures(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[av.VideoFrame | None]:
         """Yields the picture for each of these rising numbers, or None if that cannot be decoded."""
@@ -45,6 +57,10 @@ class Decoder:
         start = max(min(self._frame_of_packet[key_packet] + REORDER, frame_count - count), 0)
         return np.arange(start, min(start + count, frame_count))
 
+    def cost(self, wanted: Int[np.ndarray, " wanted"]) -> float:
+        """Returns the share of the video's packets that must be decoded to give these pictures."""
+        return np.count_nonzero(self._needed(wanted)) / len(self._frame_of_packet)
+
     def _key_packets_before(self, packets: Int[np.ndarray, "..."] | int) -> Int[np.ndarray, "..."]:
         """Returns the last key packet at or before each of these."""
         return self._key_packets[np.searchsorted(self._key_packets, packets, "right") - 1]
@@ -61,7 +77,7 @@ class Decoder:
         starting = np.bincount(run_starts, minlength=count)[:count]
         ending = np.bincount(run_ends, minlength=count)[:count]
         is_in_a_run = np.cumsum(starting - ending) > 0
-        needed = is_in_a_run | self._sets_palette
+        needed = is_in_a_run | self._packets.sets_palette
         return needed[: packets.max(initial=0) + REORDER]
 
     def _decode(
@@ -69,18 +85,21 @@ class Decoder:
     ) -> Iterator[av.VideoFrame]:
         """Yields pictures in the order of showing, each stamped with its packet's frame number."""
         codec = container.streams.video[0].codec_context
+        if self._is_strict:
+            codec.options = {"err_detect": "explode"}
+        decode = codec.decode if self._is_strict else functools.partial(_try_decoding, codec)
         numbered = zip(needed, self._frame_of_packet.tolist(), video_packets(container), strict=False)
         for is_needed, run in itertools.groupby(numbered, key=lambda item: item[0]):
             if not is_needed:
                 continue
             for _, frame, packet in run:
                 packet.pts = frame
-                yield from _try_decoding(codec, packet)
-            yield from _try_decoding(codec, None)
+                yield from decode(packet)
+            yield from decode(None)
             codec.flush_buffers()
 
 
-def first_pictures(path: Path) -> Iterator[av.VideoFrame]:
+def first_pictures(path: Path) -> Generator[av.VideoFrame, None, None]:
     """Yields pictures from the start while they are asked for, each stamped with its packet's place."""
     with open_media(path) as container:
         codec = container.streams.video[0].codec_context

@@ -2,7 +2,8 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,16 +13,18 @@ from av.video.reformatter import VideoReformatter
 from jaxtyping import Float, Int
 
 from ultrajax.errors import InputError
+from ultrajax.io.identity import stamp
 from ultrajax.io.inputs.companions import sound_beside
 from ultrajax.io.recording import Frame, Recording, frame_period, spread
 from ultrajax.io.recording_formats import grey
-from ultrajax.io.recording_formats.video import fields
+from ultrajax.io.recording_formats.video import clips, fields
 from ultrajax.io.recording_formats.video.container import open_media
 from ultrajax.io.recording_formats.video.decoder import Decoder, first_pictures
 from ultrajax.io.recording_formats.video.packets import Packets, has_arbitrary_clock, scan_packets
 
 _BLOCK = 16  # Frames that are decoded ahead.
 _PROBED_FRAMES = 12
+_WORTH_KEEPING = 0.5  # A read that must decode this share of a short clip decodes and keeps all of it.
 _FASTEST_INTERLACED = 31  # Frames a second.
 _TOP_FIELD_FIRST = (2, 4)  # Of FFmpeg's AVFieldOrder. DV states none, and has the bottom field first.
 
@@ -59,7 +62,8 @@ def read_video(path: Path) -> Recording:
         with open_media(path) as container:
             packets = scan_packets(container)
             header = _Header.of(container)
-        first = next(first_pictures(path))
+        pictures = first_pictures(path)
+        first = next(pictures)
     except (av.FFmpegError, IndexError, AttributeError, StopIteration) as error:
         raise InputError(f"{path} is empty, damaged or not a video. Copy or export it again.") from error
 
@@ -70,7 +74,9 @@ def read_video(path: Path) -> Recording:
 
     is_interlaced = False
     if _may_be_interlaced(packets):
-        packets, is_interlaced = _whole_pictures(path, packets)
+        packets, is_interlaced = _whole_pictures(packets, itertools.chain([first], pictures))
+    pictures.close()
+
     times = packets.frame_times()
     frames = _Frames.of(Decoder(path, packets), first, header.pixel_aspect, len(times))
     if is_interlaced or frame_period(times) > 1 / _FASTEST_INTERLACED:
@@ -93,7 +99,7 @@ def read_video(path: Path) -> Recording:
         shape=frames.shape,
         times=times if packets.is_timed else np.full(len(times), np.nan),
         on_audio_clock=header.has_sound or starts_at_zero,
-        reader=frames.read,
+        reader=_Reader(frames, len(times), key=stamp(path)).read,
         files=(path,),
         audio=audio,
         notes=tuple(notes),
@@ -106,9 +112,9 @@ def _may_be_interlaced(packets: Packets) -> bool:
     return len(times) < 2 or frame_period(times) > 0.5 / _FASTEST_INTERLACED
 
 
-def _whole_pictures(path: Path, packets: Packets) -> tuple[Packets, bool]:
+def _whole_pictures(packets: Packets, from_the_start: Iterable[av.VideoFrame]) -> tuple[Packets, bool]:
     """Returns the packets with one shown for each picture, and whether the file says it is interlaced."""
-    pictures = itertools.islice(first_pictures(path), _PROBED_FRAMES)
+    pictures = itertools.islice(from_the_start, _PROBED_FRAMES)
     places, flags = zip(*((picture.pts, picture.interlaced_frame) for picture in pictures), strict=True)
     if not any(flags):
         return packets, False
@@ -158,11 +164,12 @@ class _Frames:
         height, width = grey.squared_shape(self.stored_shape, self.pixel_aspect)
         return (width, height) if self._is_on_its_side else (height, width)
 
-    def read(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[Frame | None]:
-        """Yields the frames with these rising numbers, with None for a damaged one."""
-        return _read_ahead(self._decoded(wanted))
+    def cost(self, wanted: Int[np.ndarray, " wanted"]) -> float:
+        """Returns the share of the video that must be decoded to give these frames."""
+        return self.decoder.cost(wanted if self.first_field is None else wanted // 2)
 
-    def _decoded(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[Frame | None]:
+    def decode(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[Frame | None]:
+        """Yields the frames with these rising numbers, with None for a damaged one."""
         if self.first_field is None:
             stored = self._as_stored(wanted)
         else:
@@ -203,6 +210,50 @@ class _Frames:
         if across < 0:
             frame = frame[:, ::-1]
         return frame
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Reader:
+    """Streams a long video, and shares the frames of a short one among its reads."""
+
+    frames: _Frames
+    count: int
+    key: str  # Names the file as it was when it was opened.
+
+    def read(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[Frame | None]:
+        """Yields the frames with these rising numbers, with None for a damaged one."""
+        clip = self._shared_clip(wanted)
+        if clip is None:
+            yield from _read_ahead(self.frames.decode(wanted))
+        else:
+            yield from (clip[number] for number in wanted)
+
+    def _shared_clip(self, wanted: Int[np.ndarray, " wanted"]) -> clips.Clip | None:
+        size = self.count * math.prod(self.frames.shape)
+        if size > clips.MOST_CLIP_BYTES:
+            return None
+        if self.key not in clips.LATEST and self.frames.cost(wanted) < _WORTH_KEEPING:
+            return None
+        return clips.LATEST.get(self.key, size, self._decode_clip)
+
+    def _decode_clip(self) -> clips.Clip | None:
+        """Returns all the frames, read-only, or None if any is damaged.
+
+        How FFmpeg conceals damage depends on where it began to decode. So sharing a damaged clip would make
+        the frames of one read depend on the reads before it.
+        """
+        strict = dataclasses.replace(self.frames, decoder=self.frames.decoder.strict())
+        clip = []
+        try:
+            for frame in strict.decode(np.arange(self.count)):
+                if frame is None:
+                    return None
+                kept = frame.copy(order="K")  # A view would keep FFmpeg's larger buffer alive.
+                kept.flags.writeable = False
+                clip.append(kept)
+        except av.FFmpegError:
+            return None
+        return clip
 
 
 def _display_matrix(picture: av.VideoFrame) -> Float[np.ndarray, "2 2"]:
