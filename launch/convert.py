@@ -20,8 +20,8 @@ inputs.add_flags(
 
 @command.main
 def main() -> int:
-    from ultrajax.io.contour_formats.files import find_traces
-    from ultrajax.io.contour_formats.reader import Reader
+    from ultrajax.io.contour_formats.finding import find_contour_files
+    from ultrajax.io.contour_formats.reader import ContourReader
     from ultrajax.io.output.folder import OutputFolder
     from ultrajax.io.output.results import CONTOURS, renewing
     from ultrajax.jobs import convert
@@ -29,10 +29,10 @@ def main() -> int:
 
     if (target := command.flags.to.lower()) not in ("table", "deeplabcut"):
         raise InputError(f"There is no format '{command.flags.to}'. Give --to=table or --to=deeplabcut.")
-    sources, outcome = find_traces(command.inputs, inputs.given(command)), Outcome()
+    sources, outcome = find_contour_files(command.inputs, inputs.given(command)), Outcome()
     if any(source.path.resolve().is_relative_to(Path(command.flags.out).resolve()) for source in sources):
         raise InputError(f"{command.flags.out} holds the input, which could be replaced. Name another --out.")
-    recordings = convert.directed(sources, Reader(in_pixels=target == "deeplabcut"), outcome)
+    recordings = convert.directed(sources, ContourReader(in_pixels=target == "deeplabcut"), outcome)
     with OutputFolder(Path(command.flags.out)).claim(CONTOURS.tables if target == "table" else ()) as out:
         if target == "table":
             with renewing(out, CONTOURS, "convert", command.inputs):

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from ultrajax import InputError
-from ultrajax.io.contour_formats.files import find_traces
-from ultrajax.io.contour_formats.reader import Reader
+from ultrajax.io.contour_formats.finding import find_contour_files
+from ultrajax.io.contour_formats.reader import ContourReader
 from ultrajax.io.settings.resolver import SettingsResolver
 from ultrajax.io.settings.values import Settings
 
 
 def read(path, **settings):
-    reader, sources = Reader(), find_traces([path], SettingsResolver(Settings(**settings)))
+    reader, sources = ContourReader(), find_contour_files([path], SettingsResolver(Settings(**settings)))
     found = [contours for source in sources for contours in reader.read(source)]
     for fault in (each for each in found if isinstance(each, InputError)):
         raise fault

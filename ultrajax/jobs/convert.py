@@ -6,7 +6,7 @@ import numpy as np
 
 from ultrajax.errors import InputError
 from ultrajax.io.contour_formats import deeplabcut, recordings_table
-from ultrajax.io.contour_formats.reader import Reader
+from ultrajax.io.contour_formats.reader import ContourReader
 from ultrajax.io.contours import CONTOUR_COLUMNS, LANDMARK_COLUMNS, Contours
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.output.folder import OutputFolder
@@ -16,7 +16,7 @@ from ultrajax.jobs.outcome import Outcome
 _DECIMALS = 12  # All that a file held, without the noise of our arithmetic.
 
 
-def directed(sources: Sequence[Source], reader: Reader, outcome: Outcome) -> Iterator[Contours]:
+def directed(sources: Sequence[Source], reader: ContourReader, outcome: Outcome) -> Iterator[Contours]:
     """The recordings in these files. One whose tip is not known is a fault."""
 
     def read(source: Source) -> Iterator[Contours | InputError]:

@@ -4,23 +4,30 @@ import collections
 import dataclasses
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
 from ultrajax.errors import InputError
-from ultrajax.io.contour_formats.point_lists import looks_like_curves
+from ultrajax.io.contour_formats.aaa_layout import (
+    Layout,
+    SplineColumns,
+    inferred_layout,
+    is_bare_row,
+    is_header,
+    stated_layout,
+)
+from ultrajax.io.contour_formats.curve_checks import looks_like_curves
+from ultrajax.io.contour_formats.interface import Preview, ReadRequest
 from ultrajax.io.contours import Contours, tip_side
 from ultrajax.io.tables.reading import (
     Row,
     column_key,
-    first_rows,
     fitted,
     is_number,
-    is_text,
     parse_number,
     parse_numbers,
     separator_of_numbers,
@@ -28,235 +35,215 @@ from ultrajax.io.tables.reading import (
     trimmed,
 )
 
-_FAN_POINTS = 42
-_BLOCK = re.compile(r'(number of points|r mm|angle|confidence|x,\s*y)\b.*?(?:spline\W*|")([^"]*)"?$', re.I)
-_SINGLE = re.compile(r"([xy])\d+ (.+)", re.I)
-_SECONDS = re.compile(r"\d:\d\d:\d\d")
-_FIELDS = {
-    "time": r"time_of_sample_in_recording",
-    "client": r"client",
-    "date": r"date",
-    "prompt": r"prompt$",
-    "label": r"annotation_title",
-}
-# Where the hyoid, the mandible and the short tendon are among DeepLabCut's splines.
+_TIME_TO_THE_SECOND = re.compile(r"\d:\d\d:\d\d")
+_DEEPLABCUT_TONGUE = "dlc_tongue"
+# The spline and the point of the hyoid, the mandible and the short tendon, among DeepLabCut's splines.
 _LANDMARKS = (("dlc_hyoidmandible", 0), ("dlc_hyoidmandible", 1), ("dlc_shorttendonmandible", 0))
-_UNDATED = (
+_UNDATED_NOTE = (
     "with no date to the second, a recording was taken to end where time runs back; "
     "to be sure, export the date and time of recording, and do not save it from a spreadsheet"
 )
 
 
-class _Layout(NamedTuple):
-    width: int
-    fields: dict[str, list[int]]  # The columns of each of `_FIELDS`.
-    splines: dict[
-        str, dict[str, list[int]]
-    ]  # The columns of each one's "x", "y", "r mm", "angle" or "confidence".
-    is_stated: bool = True
-
-
-class _Key(NamedTuple):
+class _RecordingKey(NamedTuple):
     """What tells one recording's rows from another's."""
 
     client: str
     date: str
     prompt: str
-    restarts: int
+    restarts: int  # How often time has run back.
 
 
-class _Spline(NamedTuple):
-    numbers: Float[np.ndarray, " column"]  # Of `_number_columns`.
+class _Frame(NamedTuple):
+    """What is kept of one row."""
+
+    numbers: Float[np.ndarray, " column"]  # Those in `_Export.number_columns`.
     label: str
     prompt: str
 
 
-def is_export(path: Path) -> bool:
-    rows = [cells for _, cells in first_rows(path, separator_of_numbers(path))]
-    return any(map(_is_header, rows)) or any(map(_is_bare_row, rows))
+def recognises(preview: Preview) -> bool:
+    """Tells whether the file has AAA's headings, or rows of text and a fan's points."""
+    return any(is_header(cells) or is_bare_row(cells) for _, cells in preview.rows)
 
 
-def _is_header(cells: Sequence[str]) -> bool:
-    return any(_BLOCK.match(cell) or _SINGLE.fullmatch(cell) for cell in cells)
-
-
-def _is_bare_row(cells: Sequence[str]) -> bool:
-    cells = trimmed(cells)
-    points = cells[-2 * _FAN_POINTS :]
-    return len(cells) > len(points) and any(map(is_text, cells)) and not any(map(is_text, points))
-
-
-def _stated_layout(header: Sequence[str], row: Sequence[str], where: str) -> _Layout:
-    """One cell of the header may stand for a block of the row."""
-    counts, column = {}, 0
-    numbered = []  # The columns that hold one coordinate each, in whatever order the user put them.
-    fields: dict[str, list[int]] = collections.defaultdict(list)
-    splines: dict = collections.defaultdict(lambda: collections.defaultdict(list))
-    for cell in trimmed(header):
-        width, match = 1, _BLOCK.match(cell) or _SINGLE.fullmatch(cell)
-        kind, spline = (match[1].lower(), column_key(match[2])) if match else ("", "")
-        if kind == "number of points":
-            counts[spline] = parse_number("".join(row[column : column + 1]), where)
-            if counts[spline] not in range(2, len(row)):
-                raise InputError(f"{where} has no number of points under that heading. Export it again.")
-        elif kind.startswith("x,"):
-            width = 2 * int(counts.get(spline, _FAN_POINTS))
-            splines[spline] |= {axis: range(column + i, column + width, 2) for i, axis in enumerate("xy")}
-        elif kind in ("x", "y"):
-            numbered.append((int(cell[1:].split()[0]), spline, kind, column))
-        elif kind:
-            width = int(counts.get(spline, _FAN_POINTS))
-            splines[spline][kind] += range(column, column + width)
-        for field, pattern in _FIELDS.items():
-            fields[field] += [column] * bool(re.match(pattern, column_key(cell)))
-        column += width
-    for _, spline, axis, place in sorted(numbered):
-        splines[spline][axis].append(place)
-    return _Layout(column, fields, splines)
-
-
-def _bare_layout(row: Sequence[str]) -> _Layout:
-    """Any of the text may be a name, so it only groups rows. A lone number within it is the time."""
-    first = len(row) - 2 * _FAN_POINTS
-    texts = [place for place in range(first) if is_text(row[place])]
-    dates = [place for place in texts if re.search(r"\d:\d\d", row[place])]
-    numbers = [place for place in range(max(texts)) if is_number(row[place])]
-    client = [place for place in texts[:1] if place not in dates]
-    fields = collections.defaultdict(list, client=client, date=dates, time=numbers * (len(numbers) == 1))
-    points = {axis: list(range(first + place, len(row), 2)) for place, axis in enumerate("xy")}
-    return _Layout(len(row), fields, {"tongue": points}, is_stated=False)
-
-
-def read_export(
-    path: Path, name: str, spline: str | None, client_number: Callable[[str], int]
-) -> Iterator[Contours]:
-    """Recordings are numbered as they first appear, if there are several. Speakers are `client_number`'s."""
-    start = list(itertools.islice(_rows(path), 2))
-    if not start or ((has_header := _is_header(start[0][1])) and len(start) < 2):
-        raise InputError(f"{path} has no splines. Export it again.")
-    line, first = start[has_header]
-    if has_header:
-        layout = _stated_layout(start[0][1], first, f"{path}, line {line}")
-    else:
-        layout = _bare_layout(trimmed(first))
-    spline = _chosen(path, list(layout.splines), spline)
-    is_dated = any(_SECONDS.search(first[column]) for column in layout.fields["date"] if column < len(first))
-
-    def rows() -> Iterator[tuple[_Key, Row]]:
-        return _keyed(path, layout, itertools.islice(_rows(path), has_header, None), is_dated)
-
+def read(request: ReadRequest) -> Iterator[Contours]:
+    """Yields each recording. Several are numbered as they first appear, and so are their clients."""
+    export = _Export(request.path, request.spline)
     # An export by annotation scatters a recording's rows, so a first pass finds where each recording ends.
-    last_lines = {key: line for key, (line, _) in rows()}
+    last_lines = {key: line for key, (line, _) in export.keyed_rows()}
     numbers = {key: number for number, key in enumerate(last_lines, 1)}
-    columns = _number_columns(layout, spline)
+    has_several = len(numbers) > 1
     unfinished = collections.defaultdict(list)
-    for key, (line, cells) in rows():
-        values = parse_numbers([cells[column] for column in columns], f"{path}, line {line}")
-        label, prompt = (
-            "".join(cells[column] for column in layout.fields[f][:1]) for f in ("label", "prompt")
+    for key, (line, cells) in export.keyed_rows():
+        unfinished[key].append(export.frame_of(line, cells))
+        if line != last_lines[key]:
+            continue
+        contours = export.contours_of(unfinished.pop(key))
+        if has_several and not export.is_dated:
+            contours = contours.noting(_UNDATED_NOTE)
+        yield dataclasses.replace(
+            contours,
+            recording=f"{request.name}/{numbers[key]:03}" if has_several else request.name,
+            speaker=f"client{request.client_number(key.client)}" if key.client else "",
         )
-        unfinished[key].append(_Spline(values, label, prompt))
-        if line == last_lines[key]:
-            contours = _contours(path, layout, spline, unfinished.pop(key))
-            if len(numbers) > 1 and not is_dated:
-                contours = contours.noting(_UNDATED)
-            yield dataclasses.replace(
-                contours,
-                recording=f"{name}/{numbers[key]:03}" if len(numbers) > 1 else name,
-                speaker=f"client{client_number(key.client)}" if key.client else "",
+
+
+class _Export:
+    """A file whose layout has been found, and one of whose splines has been chosen."""
+
+    def __init__(self, path: Path, wanted_spline: str | None) -> None:
+        self.path = path
+        self.layout, first_row = _find_layout(path)
+        self.spline = _choose_spline(path, list(self.layout.splines), wanted_spline)
+        dates = [first_row[column] for column in self.layout.date if column < len(first_row)]
+        self.is_dated = any(map(_TIME_TO_THE_SECOND.search, dates))
+
+        landmark_splines = {name for name, _ in _LANDMARKS}
+        self.has_landmarks = self.spline == _DEEPLABCUT_TONGUE and landmark_splines <= set(
+            self.layout.splines
+        )
+        splines_read = {self.spline, *landmark_splines} if self.has_landmarks else {self.spline}
+        blocks = [block for name in splines_read for block in self.layout.splines[name].values()]
+        self.number_columns = sorted(itertools.chain(self.layout.time, *blocks))
+
+    def keyed_rows(self) -> Iterator[tuple[_RecordingKey, Row]]:
+        """Yields each row with its recording. With no date to the second, one ends where time runs back."""
+        layout = self.layout
+        rows = _rows(self.path)
+        if layout.has_header:
+            next(rows, None)
+        restarts = 0
+        latest = -np.inf
+        for line, cells in rows:
+            where = f"{self.path}, line {line}"
+            cells = fitted(cells, layout.width, where)
+            date = _text_in(cells, layout.date)
+            if layout.date and not date:
+                raise InputError(f"{where} has no date, so it is no spline of a recording. Remove that row.")
+            if not self.is_dated:
+                seconds = parse_number(_text_in(cells, layout.time), where)
+                if seconds < latest:
+                    restarts += 1
+                latest = seconds
+            key = _RecordingKey(
+                client=_without_spaces(_text_in(cells, layout.client)),
+                date=_without_spaces(date),
+                prompt=_without_spaces(_text_in(cells, layout.prompt)),
+                restarts=restarts,
             )
+            yield key, (line, cells)
+
+    def frame_of(self, line: int, cells: Sequence[str]) -> _Frame:
+        """Parses what is needed of a row."""
+        wanted = [cells[column] for column in self.number_columns]
+        return _Frame(
+            numbers=parse_numbers(wanted, f"{self.path}, line {line}"),
+            label=_text_in(cells, self.layout.label[:1]),
+            prompt=_text_in(cells, self.layout.prompt[:1]),
+        )
+
+    def contours_of(self, frames: list[_Frame]) -> Contours:
+        """Puts one recording's rows together, in the order of their times."""
+        layout = self.layout
+        times = np.full(len(frames), np.nan)
+        if layout.time:
+            time_place = self.number_columns.index(layout.time[0])
+            frames = sorted(frames, key=lambda frame: frame.numbers[time_place])
+            times = self._numbers(frames, layout.time)[:, 0]
+        columns = layout.splines[self.spline]
+        points = self._points(frames, columns)
+        if not (layout.has_header or np.isnan(points).all() or looks_like_curves(points)):
+            raise InputError(
+                f"{self.path} has no header, and its rows do not end in 42 points. Export it with a header."
+            )
+
+        known: dict[str, Any] = {"has_pixels": False, "mm_per_px": 1.0, "on_audio_clock": layout.has_header}
+        if layout.label:
+            known["labels"] = tuple(frame.label for frame in frames)
+        if layout.prompt:
+            known["carried"] = {"prompt": frames[0].prompt}
+        if len(columns.get("confidence", [])) == points.shape[1]:
+            known["confidence"] = self._numbers(frames, columns["confidence"]).clip(max=100) / 100
+        if "r mm" in columns:
+            known["apex"] = (0.0, 0.0)
+        if self.spline == _DEEPLABCUT_TONGUE:  # Its points are named landmarks, from the root.
+            known["tip"] = tip_side(points)
+        if self.has_landmarks:
+            landmarks = [self._points(frames, layout.splines[name])[:, point] for name, point in _LANDMARKS]
+            known["landmarks"] = np.stack(landmarks, axis=1)
+            known["landmark_confidence"] = np.full((len(frames), len(landmarks)), np.nan)
+        return Contours.of(points, **known).timed(times)
+
+    def _numbers(self, frames: Sequence[_Frame], columns: Sequence[int]) -> Float[np.ndarray, "frame column"]:
+        places = np.searchsorted(self.number_columns, columns)
+        row_type = np.dtype((float, (len(places),)))
+        return np.fromiter((frame.numbers[places] for frame in frames), row_type, len(frames))
+
+    def _points(self, frames: Sequence[_Frame], columns: SplineColumns) -> Float[np.ndarray, "frame point 2"]:
+        """Returns a spline's points in mm, with y turned down."""
+        is_polar = "r mm" in columns
+        kinds = ("r mm", "angle") if is_polar else ("x", "y")
+        first_places = np.searchsorted(self.number_columns, columns.get(kinds[0], []))
+        second_places = np.searchsorted(self.number_columns, columns.get(kinds[1], []))
+        if len(first_places) != len(second_places) or not len(first_places):
+            raise InputError(
+                f"{self.path} lacks the {kinds[0]} or the {kinds[1]} values of a spline. Export both."
+            )
+        points = np.empty((len(frames), len(first_places), 2))
+        # A frame at a time, to need no further room.
+        for contour, frame in zip(points, frames, strict=True):
+            if is_polar:
+                radius = frame.numbers[first_places]
+                angle = frame.numbers[second_places]
+                contour[:, 0] = radius * np.sin(angle)
+                contour[:, 1] = -radius * np.cos(angle)
+            else:
+                contour[:, 0] = frame.numbers[first_places]
+                contour[:, 1] = -frame.numbers[second_places]
+        return points
 
 
 def _rows(path: Path) -> Iterator[Row]:
-    """From the header on, or from the first spline if there is none."""
+    """Returns the rows from the header on, or from the first spline if there is no header."""
     rows = stream_rows(path, separator_of_numbers(path))
     header = []
     for row in rows:
-        if _is_header(row[1]):  # A title may look like one, so the last counts.
+        _, cells = row
+        if is_header(cells):  # A title may look like one, so the last counts.
             header = [row]
-        elif sum(map(is_number, row[1])) > 3 if header else _is_bare_row(row[1]):
+            continue
+        is_spline = sum(map(is_number, cells)) > 3 if header else is_bare_row(cells)
+        if is_spline:
             return itertools.chain(header, [row], rows)
     return iter(header)
 
 
-def _chosen(path: Path, splines: list[str], wanted: str | None) -> str:
-    chosen = [name for name in splines if (name == column_key(wanted) if wanted else "tongue" in name)]
-    chosen = chosen or splines * (not wanted)
+def _find_layout(path: Path) -> tuple[Layout, list[str]]:
+    """Returns the layout, and the cells of the first spline's row."""
+    rows = _rows(path)
+    _, first = next(rows, (0, []))
+    if first and not is_header(first):
+        return inferred_layout(trimmed(first)), first
+    line, second = next(rows, (0, []))
+    if not second:
+        raise InputError(f"{path} has no splines. Export it again.")
+    return stated_layout(first, second, f"{path}, line {line}"), second
+
+
+def _choose_spline(path: Path, splines: list[str], wanted: str | None) -> str:
+    if wanted:
+        chosen = [name for name in splines if name == column_key(wanted)]
+    else:
+        chosen = [name for name in splines if "tongue" in name] or splines
     if len(chosen) != 1:
         raise InputError(f"{path} has the splines {', '.join(splines)}. Name one with --spline.")
     return chosen[0]
 
 
-def _keyed(path: Path, layout: _Layout, rows: Iterator[Row], is_dated: bool) -> Iterator[tuple[_Key, Row]]:
-    """Each row with its recording. Without a date to the second, one also ends where time runs back."""
-    restarts, latest = 0, -np.inf
-    for line, cells in rows:
-        cells = fitted(cells, layout.width, where := f"{path}, line {line}")
-        client, date, prompt, time = (
-            "".join(cells[column] for column in layout.fields[field])
-            for field in ("client", "date", "prompt", "time")
-        )
-        if layout.fields["date"] and not date:
-            raise InputError(f"{where} has no date, so it is no spline of a recording. Remove that row.")
-        if not is_dated:
-            seconds = parse_number(time, where)
-            restarts += seconds < latest
-            latest = seconds
-        client, date, prompt = ("".join(text.split()) for text in (client, date, prompt))
-        yield _Key(client, date, prompt, restarts), (line, cells)
+def _text_in(cells: Sequence[str], columns: Sequence[int]) -> str:
+    return "".join(cells[column] for column in columns)
 
 
-def _has_landmarks(layout: _Layout, spline: str) -> bool:
-    return spline == "dlc_tongue" and all(name in layout.splines for name, _ in _LANDMARKS)
-
-
-def _number_columns(layout: _Layout, spline: str) -> list[int]:
-    """Those that are read, in rising order."""
-    names = {spline, *(name for name, _ in _LANDMARKS if _has_landmarks(layout, spline))}
-    blocks = [columns for name in names for columns in layout.splines[name].values()]
-    return sorted(itertools.chain(layout.fields["time"], *blocks))
-
-
-def _contours(path: Path, layout: _Layout, spline: str, rows: list[_Spline]) -> Contours:
-    read = _number_columns(layout, spline)
-    if layout.fields["time"]:
-        place = read.index(layout.fields["time"][0])
-        rows = sorted(rows, key=lambda row: row.numbers[place])
-
-    def numbers(columns: Sequence[int]) -> Float[np.ndarray, "row column"]:
-        places = np.searchsorted(read, columns)
-        return np.fromiter((row.numbers[places] for row in rows), (float, (len(places),)), len(rows))
-
-    def points_of(columns: dict[str, list[int]]) -> Float[np.ndarray, "row point 2"]:
-        kinds = ("r mm", "angle") if "r mm" in columns else ("x", "y")
-        first, second = (np.searchsorted(read, columns.get(kind, [])) for kind in kinds)
-        if len(first) != len(second) or not len(first):
-            raise InputError(f"{path} lacks the {' or the '.join(kinds)} values of a spline. Export both.")
-        points = np.empty((len(rows), len(first), 2))
-        for place, (values, *_) in zip(points, rows, strict=True):  # By row, to need no further room.
-            a, b = values[first], values[second]
-            place.T[:] = (a * np.sin(b), -a * np.cos(b)) if "r mm" in columns else (a, -b)
-        return points
-
-    columns = layout.splines[spline]
-    points = points_of(columns)
-    if not (layout.is_stated or np.isnan(points).all() or looks_like_curves(points)):
-        raise InputError(
-            f"{path} has no header, and its rows do not end in 42 points. Export it with a header."
-        )
-    known: dict = {"has_pixels": False, "mm_per_px": 1.0, "on_audio_clock": layout.is_stated}
-    if layout.fields["label"]:
-        known["labels"] = tuple(row.label for row in rows)
-    if layout.fields["prompt"]:
-        known["carried"] = {"prompt": rows[0].prompt}
-    if len(columns.get("confidence", [])) == points.shape[1]:
-        known["confidence"] = numbers(columns["confidence"]).clip(max=100) / 100
-    if "r mm" in columns:
-        known["apex"] = 0.0, 0.0
-    if spline == "dlc_tongue":  # Its points are named landmarks, from the root.
-        known["tip"] = tip_side(points)
-    if _has_landmarks(layout, spline):
-        others = np.stack([points_of(layout.splines[name])[:, point] for name, point in _LANDMARKS], 1)
-        known |= {"landmarks": others, "landmark_confidence": np.full(others.shape[:2], np.nan)}
-    times = numbers(layout.fields["time"])[:, 0] if layout.fields["time"] else np.full(len(rows), np.nan)
-    return Contours.of(points, **known).timed(times)
+def _without_spaces(text: str) -> str:
+    return "".join(text.split())

@@ -4,7 +4,7 @@ import itertools
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas
@@ -16,70 +16,89 @@ from ultrajax.io.tables.reading import LARGEST, find_header, keys_of, parse_numb
 
 Rows = dict[str, np.ndarray]  # By column.
 
-_TEXTS = ("recording", "image", "landmark", "label")
-_NUMBERS = ("frame", "time_s", "point", "x_px", "y_px", "x_mm", "y_mm", "confidence", "repeat")
+_TEXT_COLUMNS = ("recording", "image", "landmark", "label")
+_NUMBER_COLUMNS = ("frame", "time_s", "point", "x_px", "y_px", "x_mm", "y_mm", "confidence", "repeat")
 _ROWS_AT_ONCE = 50_000
 
 
-def by_recording(path: Path, key: str) -> Iterator[tuple[str, Iterator[Rows]]]:
-    """Each recording's cell in the column `recording`, with its rows a stretch at a time.
+class RecordingRows(NamedTuple):
+    """One recording's part of a table."""
+
+    cell: str  # What the column `recording` says.
+    stretches: Iterator[Rows]  # They must be read before the next recording is asked for.
+
+
+def by_recording(path: Path, heading: str) -> Iterator[RecordingRows]:
+    """Yields each recording's rows.
 
     Args:
         path: The table.
-        key: The heading that tells a frame's rows apart.
+        heading: That of the column which tells a frame's rows apart.
+
+    Raises:
+        InputError: If a recording's rows are not together, or the table is at fault.
     """
     seen = set()
-    for name, stretches in itertools.groupby(_stretches(path, key), lambda rows: rows["recording"][0]):
-        if name in seen:
-            raise InputError(f"{path} has the rows of '{name}' in several places. Sort it by recording.")
-        seen.add(name)
-        # A first stretch may be one row long, and is too little to tell the geometry by.
-        start = list(itertools.islice(stretches, 2))
-        joined = {column: np.concatenate([rows[column] for rows in start]) for column in start[0]}
-        yield name, itertools.chain([joined], stretches)  # noqa: B031
+    for cell, stretches in itertools.groupby(_stretches(path, heading), lambda rows: rows["recording"][0]):
+        if cell in seen:
+            raise InputError(f"{path} has the rows of '{cell}' in several places. Sort it by recording.")
+        seen.add(cell)
+        yield RecordingRows(cell, _with_first_two_joined(stretches))
 
 
-def _stretches(path: Path, key: str) -> Iterator[Rows]:
-    for chunk in _chunks(path, key):
+def concatenate(stretches: list[Rows]) -> Rows:
+    """Joins stretches of rows that have the same columns."""
+    return {column: np.concatenate([rows[column] for rows in stretches]) for column in stretches[0]}
+
+
+def _with_first_two_joined(stretches: Iterator[Rows]) -> Iterator[Rows]:
+    """A first stretch may be one row long, which is too little to tell the geometry by."""
+    start = concatenate(list(itertools.islice(stretches, 2)))
+    return itertools.chain([start], stretches)
+
+
+def _stretches(path: Path, heading: str) -> Iterator[Rows]:
+    """Yields the chunks, cut wherever the recording changes."""
+    for chunk in _chunks(path, heading):
         names = chunk["recording"]
-        edges = [0, *np.flatnonzero(names[1:] != names[:-1]) + 1, len(names)]
-        for start, end in itertools.pairwise(edges):
+        changes = np.flatnonzero(names[1:] != names[:-1]) + 1
+        for start, end in itertools.pairwise([0, *changes, len(names)]):
             yield {name: column[start:end] for name, column in chunk.items()}
 
 
-def _chunks(path: Path, key: str) -> Iterator[Rows]:
-    separator, (line, header) = find_header(path, key)
+def _chunks(path: Path, heading: str) -> Iterator[Rows]:
+    separator, (header_line, header) = find_header(path, heading)
     keys = keys_of(path, header)
-    if missing := [name for name in ("recording", "frame") if name not in keys]:
-        raise InputError(f"{path} has no column '{missing[0]}'. Give it the columns of contours.csv.")
-    names = [name or f" {place}" for place, name in enumerate(keys)]
-    options: dict[str, Any] = {
-        "dtype": {name: object for name in names if name not in _NUMBERS},
-        "na_values": {name: [""] for name in _NUMBERS},
-        "keep_default_na": False,
-        "decimal": "," if separator == ";" else ".",
-    }
+    for required in ("recording", "frame"):
+        if required not in keys:
+            raise InputError(f"{path} has no column '{required}'. Give it the columns of contours.csv.")
+    # pandas needs a name for every column, and no key starts with a space.
+    names = [key or f" {place}" for place, key in enumerate(keys)]
     try:
         with (
             text.opened(path) as file,
             warnings.catch_warnings(action="error", category=pandas.errors.ParserWarning),
         ):
-            list(itertools.islice(file, line))
+            for _ in range(header_line):
+                file.readline()
             for chunk in pandas.read_csv(
                 file,
                 sep=separator,
+                decimal="," if separator == ";" else ".",
                 names=names,
                 index_col=False,
+                dtype={name: object for name in names if name not in _NUMBER_COLUMNS},
+                na_values={name: [""] for name in _NUMBER_COLUMNS},
+                keep_default_na=False,
+                skipinitialspace=True,
                 chunksize=_ROWS_AT_ONCE,
                 low_memory=False,
-                skipinitialspace=True,
-                **options,
             ):
-                columns = {name: _numbers(path, chunk, name) for name in _NUMBERS}
-                columns |= {name: _texts(chunk, name) for name in _TEXTS if name in chunk}
-                is_filled = (columns["recording"] != "") | ~np.isnan(columns["frame"])
+                numbers = {name: _numbers(path, chunk, name) for name in _NUMBER_COLUMNS}
+                texts = {name: _texts(chunk, name) for name in _TEXT_COLUMNS if name in chunk}
+                is_filled = (texts["recording"] != "") | ~np.isnan(numbers["frame"])
                 if is_filled.any():
-                    yield {name: column[is_filled] for name, column in columns.items()}
+                    yield {name: column[is_filled] for name, column in (numbers | texts).items()}
     except (pandas.errors.ParserError, pandas.errors.ParserWarning):
         raise InputError(
             f"{path} has a row with too many cells, or a lone quote. Save it again as CSV."
@@ -87,6 +106,7 @@ def _chunks(path: Path, key: str) -> Iterator[Rows]:
 
 
 def _texts(chunk: pandas.DataFrame, name: str) -> np.ndarray:
+    # Each distinct cell is stripped once. A missing one has the code -1, and so gets the "" at the end.
     codes, cells = pandas.factorize(chunk[name].to_numpy())
     return np.array([*(cell.strip() for cell in cells), ""], object)[codes]
 
@@ -94,10 +114,10 @@ def _texts(chunk: pandas.DataFrame, name: str) -> np.ndarray:
 def _numbers(path: Path, chunk: pandas.DataFrame, name: str) -> Float[np.ndarray, " row"]:
     if name not in chunk:
         return np.full(len(chunk), np.nan)
-    if (
-        chunk[name].dtype.kind in "fiub"
-        and not (abs(numbers := chunk[name].to_numpy(float)) >= LARGEST).any()
-    ):
-        return numbers
+    if pandas.api.types.is_numeric_dtype(chunk[name]):
+        numbers = chunk[name].to_numpy(float)
+        if not (abs(numbers) >= LARGEST).any():
+            return numbers
+    # Our own parser takes more spellings than pandas does, and names a cell that is no number.
     codes, cells = pandas.factorize(chunk[name])
     return parse_numbers([*map(str, cells), ""], f"{path}, column {name}")[codes]

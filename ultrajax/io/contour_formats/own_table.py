@@ -3,132 +3,176 @@
 import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 
 from ultrajax.errors import InputError
-from ultrajax.io.contour_formats.own_rows import Rows, by_recording
+from ultrajax.io.contour_formats import own_axes
+from ultrajax.io.contour_formats.interface import Preview, ReadRequest
+from ultrajax.io.contour_formats.own_rows import Rows, by_recording, concatenate
 from ultrajax.io.contour_formats.recordings_table import RecordingsTable
 from ultrajax.io.contours import OTHER_PARTS, Contours, tip_side
-from ultrajax.io.sector import TO_UPRIGHT
-from ultrajax.io.settings.values import Settings, Side
+from ultrajax.io.settings.values import Settings
 from ultrajax.io.tables.writing import from_cell
 
-_BY_FRAME = ("frame", "time_s", "repeat", "image", "label")
-_AGREEMENT_PX = 0.05  # Rounding parts a point's pixels from its millimetres by less.
+_FRAME_COLUMNS = ("frame", "time_s", "repeat", "image", "label")  # The same in all of a frame's rows.
+_MOST_FRAMES = 1e9
+_EDITED_NOTE = (
+    "some points' pixels and millimetres disagree, so the pixels were taken; "
+    "to correct a point, edit x_px and y_px"
+)
+
+
+def recognises(preview: Preview) -> bool:
+    """Tells whether the file has our headings for a point and its place, and not DeepLabCut's."""
+    words = preview.words
+    return "point" in words and ("x_px" in words or "x_mm" in words) and "bodyparts" not in words
+
+
+def is_points_csv(preview: Preview) -> bool:
+    """Tells whether the file is the `points.csv` of `measure`, which has those headings too."""
+    return recognises(preview) and "token" in preview.words
+
+
+def read(request: ReadRequest) -> Iterator[Contours | InputError]:
+    """Yields the table's recordings, under the names that it gives them."""
+    return read_table(request.path, request.with_landmarks)
 
 
 def read_table(path: Path, with_landmarks: bool) -> Iterator[Contours | InputError]:
-    """Each recording, or what is wrong with its rows, which does not keep the others from being read."""
-    about = RecordingsTable(path.with_name("recordings.csv"))
+    """Yields each recording, or what is wrong with its rows, which does not keep the others from being read.
+
+    Args:
+        path: The table. Any `recordings.csv` beside it is read too.
+        with_landmarks: Whether to read any `landmarks.csv` beside it as well.
+
+    Raises:
+        InputError: If a table as a whole is at fault.
+    """
+    recordings = RecordingsTable(path.with_name("recordings.csv"))
     landmarks_path = path.with_name("landmarks.csv")
     has_landmarks = with_landmarks and landmarks_path.is_file()
-    landmarks = by_recording(landmarks_path, "landmark") if has_landmarks else iter(())
-    pending = next(landmarks, None)
+    landmark_table = by_recording(landmarks_path, "landmark") if has_landmarks else iter(())
+    next_landmarks = next(landmark_table, None)
     for cell, stretches in by_recording(path, "point"):
-        name = about.name_of(from_cell(cell))
-        tongue = _Gathered(path, name, about.settings_of(name))
+        name = recordings.name_of(from_cell(cell))
+        tongue = _PointCollector(path, name, stated=recordings.settings_of(name) or Settings())
         for rows in stretches:
             tongue.add(rows, rows["point"])
         if len(tongue.point_numbers()) < 2:
             raise InputError(f"{path} has rows of '{name}' with one point alone. Sort it by recording.")
-        others = None
-        if pending and about.name_of(from_cell(pending[0])) == name:
-            others = _Gathered(landmarks_path, name, None, tongue.axes)
-            for rows in pending[1]:
-                others.add(rows, _landmark_numbers(rows["landmark"]))
-            pending = next(landmarks, None)
+
+        landmarks = None
+        if next_landmarks and recordings.name_of(from_cell(next_landmarks.cell)) == name:
+            landmarks = _PointCollector(landmarks_path, name, stated=Settings(), axes=tongue.axes)
+            for rows in next_landmarks.stretches:
+                landmarks.add(rows, _landmark_numbers(rows["landmark"]))
+            next_landmarks = next(landmark_table, None)
         try:
-            yield about.described(_contours(tongue, others))
+            yield recordings.described(_contours_of(tongue, landmarks))
         except InputError as fault:
             yield fault
 
 
+class _Points(NamedTuple):
+    """What is kept of a stretch of rows."""
+
+    frames: Float[np.ndarray, " row"]
+    numbers: Float[np.ndarray, " row"]
+    values: Float[np.ndarray, "row 3"]  # x, y and confidence.
+
+
 @dataclasses.dataclass
-class _Gathered:
-    """One recording's rows. Only numbers are kept of each point, so a long recording takes little room."""
+class _PointCollector:
+    """Gathers one recording's rows. It keeps only numbers of each point, so a long one takes little room."""
 
     path: Path
     name: str
-    settings: Settings | None  # From recordings.csv.
-    axes: Contours | None = None  # Empty, with the scale and the origin. The first coordinates tell them.
-    disagreements: int = 0
-    _points: list[tuple[np.ndarray, ...]] = dataclasses.field(default_factory=list)
-    _frames: list[Rows] = dataclasses.field(default_factory=list)
+    stated: Settings  # Its row of recordings.csv.
+    axes: Contours | None = None  # They are settled by the first rows that have coordinates.
+    is_edited: bool = False  # Whether some point's pixels and millimetres disagree.
+    _points: list[_Points] = dataclasses.field(default_factory=list)
+    _first_rows: list[Rows] = dataclasses.field(default_factory=list)
 
-    def add(self, rows: Rows, numbers: Float[np.ndarray, " row"]) -> None:
-        pixels, mm = (np.c_[rows[f"x_{unit}"], rows[f"y_{unit}"]] for unit in ("px", "mm"))
+    def add(self, rows: Rows, point_numbers: Float[np.ndarray, " row"]) -> None:
+        """Takes in a stretch of rows."""
+        pixels = np.column_stack([rows["x_px"], rows["y_px"]])
+        mm = np.column_stack([rows["x_mm"], rows["y_mm"]])
         if self.axes is None and not (np.isnan(pixels).all() and np.isnan(mm).all()):
-            self.axes = _axes(pixels, mm, numbers, self.settings)
-        if self.axes and self.axes.has_pixels:
-            self.disagreements += np.count_nonzero(_disagrees(self.axes, pixels, mm))
-        places = mm * (1, -1) if self.axes and not self.axes.has_pixels else pixels
-        self._points.append((rows["frame"].copy(), np.float32(numbers), np.c_[places, rows["confidence"]]))
+            self.axes = own_axes.axes_of(pixels, mm, point_numbers, self.stated)
+        if self.axes and own_axes.any_disagree(self.axes, pixels, mm):
+            self.is_edited = True
+        is_in_mm = self.axes and not self.axes.has_pixels
+        places = mm * (1, -1) if is_in_mm else pixels
+        points = _Points(
+            frames=rows["frame"].copy(),  # A view would keep its whole chunk in memory.
+            numbers=point_numbers.astype(np.float32),
+            values=np.column_stack([places, rows["confidence"]]),
+        )
+        self._points.append(points)
         _, firsts = np.unique(rows["frame"], return_index=True)
-        self._frames.append({column: rows[column][firsts] for column in _BY_FRAME if column in rows})
+        self._first_rows.append({column: rows[column][firsts] for column in _FRAME_COLUMNS if column in rows})
 
     def point_numbers(self) -> Float[np.ndarray, " point"]:
-        return np.unique(np.concatenate([np.unique(numbers) for _, numbers, _ in self._points]))
+        """Returns the distinct numbers of the points, in order."""
+        return np.unique(np.concatenate([np.unique(points.numbers) for points in self._points]))
 
     def by_frame(self) -> Rows:
-        """What the first row of each frame says of it, in the order of the frames."""
-        joined = {
-            column: np.concatenate([rows[column] for rows in self._frames]) for column in self._frames[0]
-        }
-        frames, firsts = np.unique(joined["frame"], return_index=True)
-        if (
-            not ((np.abs(frames) < 1e9).all() and (frames % 1 == 0).all())
-            or np.isnan(self.point_numbers()).any()
-        ):
+        """Returns what the first row of each frame says of it, in the order of the frames."""
+        rows = concatenate(self._first_rows)
+        frames, firsts = np.unique(rows["frame"], return_index=True)
+        are_whole = (np.abs(frames) < _MOST_FRAMES).all() and (frames % 1 == 0).all()
+        if not are_whole or np.isnan(self.point_numbers()).any():
             raise InputError(
                 f"{self.path} has a row of '{self.name}' with no whole frame or point number. Correct it."
             )
-        return {column: values[firsts] for column, values in joined.items()}
+        return {column: values[firsts] for column, values in rows.items()}
 
-    def take_grid(self, frames: np.ndarray, numbers: np.ndarray) -> Float[np.ndarray, "frame point 3"]:
-        """Each point's x, y and confidence. The rows are given up as it fills."""
+    def take_grid(
+        self, frames: Float[np.ndarray, " frame"], point_numbers: Float[np.ndarray, " point"]
+    ) -> Float[np.ndarray, "frame point 3"]:
+        """Returns each point's x, y and confidence. The rows are given up as the grid fills."""
         fault = (
             f"{self.path} lacks or repeats rows of '{self.name}'. Give each of its frames each point once."
         )
-        if sum(len(values) for _, _, values in self._points) != len(frames) * len(numbers):
+        if sum(len(points.values) for points in self._points) != len(frames) * len(point_numbers):
             raise InputError(fault)
-        grid = np.empty((len(frames), len(numbers), 3))
+        grid = np.empty((len(frames), len(point_numbers), 3))
         is_filled = np.zeros(grid.shape[:2], bool)
         while self._points:
-            own_frames, own_numbers, values = self._points.pop()
-            if not np.isin(own_frames, frames).all():
+            points = self._points.pop()
+            if not np.isin(points.frames, frames).all():
                 raise InputError(fault)
-            cells = np.searchsorted(frames, own_frames), np.searchsorted(numbers, own_numbers)
-            grid[cells] = values
-            is_filled[cells] = True
+            rows = np.searchsorted(frames, points.frames)
+            columns = np.searchsorted(point_numbers, points.numbers)
+            grid[rows, columns] = points.values
+            is_filled[rows, columns] = True
         if not is_filled.all():
             raise InputError(fault)
         return grid
 
 
-def _contours(tongue: _Gathered, others: _Gathered | None) -> Contours:
-    columns = tongue.by_frame()
-    frames, times = columns["frame"], columns["time_s"]
+def _contours_of(tongue: _PointCollector, landmarks: _PointCollector | None) -> Contours:
+    by_frame = tongue.by_frame()
+    frames = by_frame["frame"]
+    times = by_frame["time_s"]
     if (np.diff(times) < 0).any():
         raise InputError(
             f"{tongue.path} has times that run back in '{tongue.name}'. Correct time_s or frame."
         )
     grid = tongue.take_grid(frames, tongue.point_numbers())
-    images, labels = (
-        tuple(map(from_cell, columns[name])) if name in columns and columns[name].any() else ()
-        for name in ("image", "label")
-    )
-    nothing = np.zeros((0, 2))
-    axes = tongue.axes or _axes(nothing, nothing, nothing[:, 0], tongue.settings)
+    images = _texts_in(by_frame, "image")
+    axes = tongue.axes or own_axes.stated_axes(tongue.stated)
     contours = Contours.of(
         grid[..., :2],
         recording=tongue.name,
         frames=frames.astype(int),
         confidence=grid[..., 2],
-        repeats=columns["repeat"] == 1,
+        repeats=by_frame["repeat"] == 1,
         images=images,
-        labels=labels,
+        labels=_texts_in(by_frame, "label"),
         on_audio_clock=not images,
         tip=tip_side(grid, axes.probe) if axes.has_pixels else "right",
         probe=axes.probe,
@@ -136,51 +180,21 @@ def _contours(tongue: _Gathered, others: _Gathered | None) -> Contours:
         apex=axes.apex,
         has_pixels=axes.has_pixels,
         given=Settings(mm_per_px=axes.mm_per_px if axes.has_pixels else None, apex=axes.apex),
-    ).timed(times)
-    if others:
-        grid = others.take_grid(frames, np.arange(len(OTHER_PARTS)))
+    )
+    contours = contours.timed(times)
+    if landmarks:
+        grid = landmarks.take_grid(frames, np.arange(len(OTHER_PARTS)))
         contours = dataclasses.replace(contours, landmarks=grid[..., :2], landmark_confidence=grid[..., 2])
-    if tongue.disagreements:
-        return contours.noting(
-            "some points' pixels and millimetres disagree, so the pixels were taken; "
-            "to correct a point, edit x_px and y_px"
-        )
+    if tongue.is_edited:
+        contours = contours.noting(_EDITED_NOTE)
     return contours
 
 
-def _axes(pixels: np.ndarray, mm: np.ndarray, numbers: np.ndarray, settings: Settings | None) -> Contours:
-    """The scale and the origin: as `recordings.csv` has them, or else as most rows' millimetres imply."""
-    nothing = np.zeros((0, 2, 2))
-    is_placed = np.isfinite(pixels).all(1)
-    if not is_placed.any() and np.isfinite(mm).any():
-        apex = (0.0, 0.0) if settings and settings.apex else None
-        return Contours.of(nothing, tip="right", apex=apex, mm_per_px=1.0, has_pixels=False)
-    both = is_placed & np.isfinite(mm).all(1)
-    settings = settings or Settings()
-    probe = settings.probe_at
-    if both.any() and not probe:  # Millimetres have y up, as pixels do only if the probe is at the top.
-        probe = "top" if (pixels[both, 1] - pixels[both, 1].mean()) @ mm[both, 1] > 0 else "bottom"
-    upright = pixels[is_placed] @ TO_UPRIGHT[probe or "bottom"]
-    axes = Contours.of(nothing, tip=_tip_of(upright[:, 0], numbers[is_placed]), probe=probe)
-    pixels, mm = pixels[both], mm[both]
-    steps, steps_mm = (np.linalg.norm(np.diff(places, axis=0), axis=1) for places in (pixels, mm))
-    is_step = (steps > 0) & (steps_mm > 0)
-    if settings.mm_per_px or not is_step.any():
-        return dataclasses.replace(axes, apex=settings.apex, mm_per_px=settings.mm_per_px)
-    axes = dataclasses.replace(axes, mm_per_px=float(np.median(steps_mm[is_step] / steps[is_step])))
-    origin = np.median(pixels - mm @ np.linalg.inv(axes.to_mm(np.eye(2))), axis=0)
-    return dataclasses.replace(axes, apex=tuple(origin.tolist()) if np.abs(origin).max() > 0.5 else None)
-
-
-def _tip_of(x: np.ndarray, numbers: np.ndarray) -> Side:
-    """Points are numbered from the root, so x falls with the number if the tip is on the left."""
-    return "left" if len(x) and (x - x.mean()) @ numbers < 0 else "right"
-
-
-def _disagrees(axes: Contours, pixels: np.ndarray, mm: np.ndarray) -> Bool[np.ndarray, " row"]:
-    if not axes.mm_per_px:
-        return np.zeros(len(pixels), bool)
-    return (np.abs(axes.to_mm(pixels) - mm) > _AGREEMENT_PX * axes.mm_per_px + 1e-3).any(1)
+def _texts_in(rows: Rows, column: str) -> tuple[str, ...]:
+    """Returns a column's cells, or none if it is absent or empty."""
+    if column not in rows or not rows[column].any():
+        return ()
+    return tuple(map(from_cell, rows[column]))
 
 
 def _landmark_numbers(cells: np.ndarray) -> np.ndarray:

@@ -5,30 +5,45 @@ import math
 from pathlib import Path
 from typing import Any
 
+from ultrajax.io import precision
 from ultrajax.io.contours import Contours
 from ultrajax.io.inputs.names import loose
 from ultrajax.io.settings.values import Settings, read_settings
 from ultrajax.io.tables.reading import column_key, parse_number
 
 COLUMNS = (
-    *("recording", "source", "speaker", "status", "confidence", "frames", "traced", "repeats", "damaged"),
-    *("mm_per_px", "mm_per_px_from", "apex", "apex_from", "crop", "crop_from", "tip", "tip_from", "notes"),
-    *(
-        "session",
-        "clock",
-        "time_offset",
-        "fps",
-        "px_per_sample",
-        "probe_at",
-        "edges_deg",
-        "radii_px",
-        "not_ultrasound",
-    ),
+    "recording",
+    "source",
+    "speaker",
+    "status",
+    "confidence",
+    "frames",
+    "traced",
+    "repeats",
+    "damaged",
+    "mm_per_px",
+    "mm_per_px_from",
+    "apex",
+    "apex_from",
+    "crop",
+    "crop_from",
+    "tip",
+    "tip_from",
+    "notes",
+    "session",
+    "clock",
+    "time_offset",
+    "fps",
+    "px_per_sample",
+    "probe_at",
+    "edges_deg",
+    "radii_px",
+    "not_ultrasound",
 )
 
 
 def row_of(contours: Contours) -> dict[str, Any]:
-    """The cells that the contours themselves tell, and the user's own columns."""
+    """Returns the cells that the contours themselves tell, and the user's own columns."""
     given = contours.given
     row = {
         "recording": contours.recording,
@@ -43,12 +58,13 @@ def row_of(contours: Contours) -> dict[str, Any]:
         "px_per_sample": contours.px_per_sample or "",
     }
     if contours.mm_per_px and contours.has_pixels:
-        row["mm_per_px"] = float(f"{contours.mm_per_px:.12g}")
+        row["mm_per_px"] = precision.round_scale(contours.mm_per_px)
         row["mm_per_px_from"] = "given" if given.mm_per_px or given.samples_per_mm else "file"
     if contours.apex:
-        row["apex"] = "{:.8g} {:.8g}".format(*contours.apex)
+        row["apex"] = precision.apex_cell(contours.apex)
         row["apex_from"] = "given" if given.apex else "file"
-    return row | {name: text for name, text in contours.carried.items() if name not in COLUMNS}
+    users_cells = {heading: cell for heading, cell in contours.carried.items() if heading not in COLUMNS}
+    return row | users_cells
 
 
 class RecordingsTable:
@@ -60,33 +76,40 @@ class RecordingsTable:
         self._by_loose = {loose(name): name for name in self._rows}
 
     def name_of(self, name: str) -> str:
-        """A recording's name as it was, if a spreadsheet has since turned 001 into 1."""
+        """Returns a recording's name as it was, if a spreadsheet has since turned 001 into 1."""
+        if name in self._rows:
+            return name
         listed = self._by_loose.get(loose(name), name)
-        return listed if name not in self._rows and len(listed) > len(name) else name
+        return listed if len(listed) > len(name) else name
 
     def settings_of(self, name: str) -> Settings | None:
-        """Its row, with the columns that are no settings as `carried`."""
-        return self._rows.get(name, self._rows.get(self._by_loose.get(loose(name), "")))
+        """Returns a recording's row, with the columns that are no settings as `carried`."""
+        if name not in self._rows:
+            name = self._by_loose.get(loose(name), "")
+        return self._rows.get(name)
 
     def described(self, contours: Contours) -> Contours:
-        """The contours with what their row says, but for the scale and the apex."""
-        if (row := self.settings_of(contours.recording)) is None:
+        """Returns the contours with what their row says. They already have its scale and apex."""
+        row = self.settings_of(contours.recording)
+        if row is None:
             return contours
         cells = {column_key(heading): cell for heading, cell in row.carried.items()}
-        # The trace of 0.2.0 did not record the offset that it had added.
-        unrecorded = math.nan if "tip_from" in cells else None
+        time_offset = row.time_offset
+        if time_offset is None and "tip_from" in cells:
+            # The trace of 0.2.0 did not record the offset that it had added.
+            time_offset = math.nan
         given = Settings(
             mm_per_px=None if cells.get("mm_per_px_from") == "file" else contours.given.mm_per_px,
             apex=None if cells.get("apex_from") == "file" else contours.given.apex,
             crop=row.crop if cells.get("crop_from") == "given" else None,
             fps=row.fps,
-            time_offset=unrecorded if row.time_offset is None else row.time_offset,
+            time_offset=time_offset,
         )
-        spacing = parse_number(cells.get("px_per_sample", ""), f"{self._path}, px_per_sample")
+        px_per_sample = parse_number(cells.get("px_per_sample", ""), f"{self._path}, px_per_sample")
         return dataclasses.replace(
             contours,
             given=given,
-            px_per_sample=spacing if spacing > 0 else None,
+            px_per_sample=px_per_sample if px_per_sample > 0 else None,
             on_audio_clock=cells["clock"] == "audio" if "clock" in cells else contours.on_audio_clock,
             status=cells.get("status", ""),
             speaker=row.speaker or "",

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ultrajax.errors import InputError
-from ultrajax.io.contour_formats.files import FORMATS, traces_in
+from ultrajax.io.contour_formats.finding import contour_files_in
+from ultrajax.io.contour_formats.formats import format_names
 from ultrajax.io.inputs.companions import grid_beside
 from ultrajax.io.inputs.finding import named, recordings_in, with_rows
 from ultrajax.io.inputs.source import Source
@@ -30,11 +31,11 @@ class Inputs:
         traces: list[Source] = []
         recordings: list[Source] = []
         for path in paths:
-            own = list(traces_in(path)) if path.exists() else []
+            own = list(contour_files_in(path)) if path.exists() else []
             others = [] if own and not path.is_dir() else list(recordings_in(path))
             if not own + others:
                 raise InputError(
-                    f"{path} holds no contours and no recordings. Give recordings, or {FORMATS}."
+                    f"{path} holds no contours and no recordings. Give recordings, or {format_names()}."
                 )
             traces += own
             recordings += others

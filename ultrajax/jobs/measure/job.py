@@ -12,7 +12,7 @@ import numpy as np
 import tqdm
 
 from ultrajax.analysis.motion import pixel_difference
-from ultrajax.io.contour_formats.reader import Reader
+from ultrajax.io.contour_formats.reader import ContourReader
 from ultrajax.io.contours import Contours
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.labels.marks import Mark, read_marks
@@ -52,7 +52,7 @@ class Study:
                 for name, header in zip(MEASURES.tables, headers, strict=True)
             }
             bar = stack.enter_context(tqdm.tqdm(desc="Measuring", unit="frame", disable=None, delay=2))
-            for source, contours in self.outcome.chained(Reader(with_landmarks=False).read, traces):
+            for source, contours in self.outcome.chained(ContourReader(with_landmarks=False).read, traces):
                 self._measure(source, contours, append)
                 bar.update(len(contours.frames))
             check()
