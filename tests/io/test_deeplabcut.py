@@ -14,9 +14,8 @@ from ultrajax.io.contour_formats import deeplabcut
 def test_a_resaved_table_reads_alike(resave, tmp_path):
     points = np.random.default_rng(0).uniform(0, 300, (1, 14, 2)).round(3)
     points[0, 12] = np.nan
-    deeplabcut.write_labels(
-        path := tmp_path / "labels.csv", deeplabcut.Labels(["a.png"], points), "simulated"
-    )
+    path = tmp_path / "labels.csv"
+    deeplabcut.write_labels(path, deeplabcut.Labels(["a.png"], points), "simulated")
     path.write_text(resave(path.read_text()))
     labels = deeplabcut.read_labels(path)
     assert labels.images == ["a.png"]

@@ -13,10 +13,12 @@ from ultrajax.io.settings.values import Settings
 
 
 def read(path, **settings):
-    reader, sources = ContourReader(), find_contour_files([path], SettingsResolver(Settings(**settings)))
+    reader = ContourReader()
+    sources = find_contour_files([path], SettingsResolver(Settings(**settings)))
     found = [contours for source in sources for contours in reader.read(source)]
-    for fault in (each for each in found if isinstance(each, InputError)):
-        raise fault
+    for contours in found:
+        if isinstance(contours, InputError):
+            raise contours
     return found
 
 
@@ -67,13 +69,12 @@ def test_aaa_with_several_splines(shared):
     ],
 )
 def test_files_that_do_not_tell_their_direction(shared, name, shape, first, last):
-    [found], [turned] = read(shared / "samples" / name), read(shared / "samples" / name, tip="left")
-    assert (found.points.shape[:2], found.frames[0], found.tip, found.on_audio_clock) == (
-        shape,
-        0,
-        None,
-        False,
-    )
+    [found] = read(shared / "samples" / name)
+    [turned] = read(shared / "samples" / name, tip="left")
+    assert found.points.shape[:2] == shape
+    assert found.frames[0] == 0
+    assert found.tip is None
+    assert found.on_audio_clock is False
     assert_ends(found.points[0], first, last)
     assert_ends(turned.points[0], last, first)
 
@@ -81,11 +82,8 @@ def test_files_that_do_not_tell_their_direction(shared, name, shape, first, last
 def test_deeplabcut_predictions(shared):
     [found] = read(shared / "samples/deeplabcut")
     row = found.images.index("img27.png")
-    assert (*found.points[row, 0], found.confidence[row, 0]) == (
-        114.60183715820312,
-        157.65618896484375,
-        0.9999602437019348,
-    )
+    assert found.points[row, 0].tolist() == [114.60183715820312, 157.65618896484375]
+    assert found.confidence[row, 0] == 0.9999602437019348
     assert (found.tip, found.landmarks.shape[1]) == ("right", 3)
 
 
@@ -101,9 +99,8 @@ def test_deeplabcut_predictions(shared):
 def test_as_a_spreadsheet_saves_them(shared, name, tmp_path):
     original = shared / "samples" / name
     text = re.sub(r"(\d)\.(\d)", r"\1,\2", original.read_text().replace("\t", ";").replace("\n", ";\n"))
-    (saved := tmp_path / original.name).write_text(
-        f"Our traces;;\n;;\n{text}\n;;\n", "utf-8-sig", newline="\r\n"
-    )
+    saved = tmp_path / original.name
+    saved.write_text(f"Our traces;;\n;;\n{text}\n;;\n", "utf-8-sig", newline="\r\n")
     for ours, theirs in zip(read(saved), read(original), strict=True):
         np.testing.assert_array_equal(ours.points, theirs.points)
 
@@ -116,12 +113,9 @@ def test_a_block_header_with_two_clients(tmp_path):
     )
     (tmp_path / "all.txt").write_text(f"{header}\nAa\t0.1\t{points}\nAa\t0.2\t{points}\nBb\t0.3\t{points}\n")
     first, second = read(tmp_path)
-    assert (first.recording, first.speaker, second.speaker, len(first.frames)) == (
-        "all/001",
-        "client1",
-        "client2",
-        2,
-    )
+    assert first.recording == "all/001"
+    assert (first.speaker, second.speaker) == ("client1", "client2")
+    assert len(first.frames) == 2
     assert_ends(first.to_mm(first.points[0]), (0, -22.05), (41, -20))
     (tmp_path / "all.txt").write_text(f"Aa\t0.1\t{points}\n")
     with pytest.raises(InputError, match="Export it with a header"):
@@ -143,7 +137,8 @@ def lines_of(path):
 
 
 def test_an_export_by_annotation_is_put_in_order(shared, tmp_path):
-    header, *rows = lines_of(original := shared / "samples/aaa_splines/it01-dlc.tsv")
+    original = shared / "samples/aaa_splines/it01-dlc.tsv"
+    header, *rows = lines_of(original)
     scattered = rows[::2] + rows[1::2][::-1] + rows[:1]
     (tmp_path / original.name).write_text("\n".join([header, *scattered]))
     found = sorted(read(tmp_path), key=lambda contours: contours.recording)
@@ -194,3 +189,23 @@ def test_which_way_y_runs_in_a_shape_csv(tmp_path):
     assert flat.tip is None and "--probe_at" in flat.notes[0]
     [flat] = read(tmp_path / "flat.csv", tip="right", probe_at="top")
     np.testing.assert_allclose(flat.upright(flat.points[0]), np.c_[x, x / 5])
+
+
+@pytest.mark.parametrize(
+    ("cells", "scale", "apex"),
+    [
+        (None, 0.5, (100, 200)),
+        (",", 0.5, (100, 200)),
+        ("0.25,90 210", 0.25, (90, 210)),
+        (",90 210", 0.5, (90, 210)),
+    ],
+)
+def test_scale_and_apex_are_inferred_only_where_nothing_states_them(cells, scale, apex, tmp_path):
+    """The millimetres are those of 0.5 mm a pixel, from an apex at (100, 200)."""
+    rows = ["a,0,0,60,120,-20,40", "a,0,1,100,80,0,60", "a,0,2,140,100,20,50"]
+    (tmp_path / "contours.csv").write_text("\n".join(["recording,frame,point,x_px,y_px,x_mm,y_mm", *rows]))
+    if cells:
+        (tmp_path / "recordings.csv").write_text(f"recording,mm_per_px,apex\na,{cells}\n")
+    [found] = read(tmp_path / "contours.csv")
+    assert found.mm_per_px == pytest.approx(scale)
+    assert found.apex == pytest.approx(apex)

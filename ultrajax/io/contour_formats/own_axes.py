@@ -51,9 +51,8 @@ def axes_of(
     if axes.mm_per_px:
         return axes
     axes = dataclasses.replace(axes, mm_per_px=_implied_scale(pixels[has_both], mm[has_both]))
-    if not axes.mm_per_px:
+    if axes.apex or not axes.mm_per_px:
         return axes
-    axes = dataclasses.replace(axes, apex=None)
     return dataclasses.replace(axes, apex=_implied_apex(pixels[has_both], mm[has_both], axes))
 
 
