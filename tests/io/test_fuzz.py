@@ -1,11 +1,9 @@
 """Damaged files give a result or one clear error. Set ULTRAJAX_FUZZ to try more than a few of each."""
 
 import contextlib
-import dataclasses
 import os
 import random
 import re
-import types
 
 import numpy as np
 import pytest
@@ -21,9 +19,10 @@ from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.settings.resolver import SettingsResolver
 from ultrajax.io.settings.values import Settings, read_settings
 from ultrajax.io.tables.writing import table_writer
-from ultrajax.jobs.measure import frames
 from ultrajax.jobs.measure.inputs import Inputs
-from ultrajax.jobs.measure.job import Study
+from ultrajax.jobs.measure.measurer import Measurer
+from ultrajax.jobs.measure.options import Options
+from ultrajax.jobs.measure.tables import MeasureTables
 from ultrajax.jobs.outcome import Outcome
 
 ROUNDS = int(os.environ.get("ULTRAJAX_FUZZ", 40))
@@ -50,16 +49,17 @@ def damaged(data, rng):
     for _ in range(rng.randint(1, 3)):
         pieces = rng.choice([re.split(rb"([\s,;=]+)", data), data.splitlines(True) or [b""]])
         place = int(len(pieces) * rng.random() ** 2)
-        pieces[place : place + rng.choice([1, 1, 1, 3, len(pieces)])] = [
-            rng.choice([*SCRAPS, rng.choice(pieces)])
-        ]
+        scrap = rng.choice([*SCRAPS, rng.choice(pieces)])
+        count = rng.choice([1, 1, 1, 3, len(pieces)])
+        pieces[place : place + count] = [scrap]
         data = b"".join(pieces)
     return data
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder, x = tmp_path_factory.mktemp("fuzz"), np.arange(42.0)
+    folder = tmp_path_factory.mktemp("fuzz")
+    x = np.arange(42.0)
     curve = np.c_[x, (x - 20) ** 2 / 20]
     points = curve[::4] + np.sin(np.arange(6))[:, None, None]
     contours = Contours.of(points, recording="a", times=np.arange(6) / 20, tip="right", mm_per_px=0.5)
@@ -88,13 +88,17 @@ def folder(tmp_path_factory):
 
 
 def measure(path, grid):
-    options = frames.Options(0.5, True, ("tongueTip1",), 30, 2, "")
-    inputs = Inputs.find([path], None, SettingsResolver(Settings(tip="right", fps=20, time_offset=0)))
-    inputs = dataclasses.replace(inputs, grids=types.SimpleNamespace(find=lambda _: grid))
-    job = Study(OutputFolder(path.parent / "out"), options, Outcome(), inputs)
-    job.run(inputs.traces, lambda: None)
-    if job.outcome.faults:
-        raise InputError(job.outcome.faults[0])
+    """Measures with this TextGrid, whatever the damage makes of the recording's name, and draws nothing."""
+    options = Options(
+        tier="", landmarks=("tongueTip1",), times=2, min_confidence=0.5, partial=True, smooth_ms=30
+    )
+    inputs = Inputs([path], None, SettingsResolver(Settings(tip="right", fps=20, time_offset=0)))
+    inputs.textgrid_of = lambda *_: grid
+    outcome = Outcome()
+    with MeasureTables(OutputFolder(path.parent / "out"), options) as tables:
+        Measurer(inputs, options, tables, outcome).measure_contour_files()
+    if outcome.faults:
+        raise InputError(outcome.faults[0])
 
 
 READERS = {
@@ -112,9 +116,9 @@ READERS = {
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", READERS)
-def test_damage_gives_no_traceback(folder, name, monkeypatch):
-    monkeypatch.setattr(Study, "_draw", lambda _: None)
-    [path], rng = folder.rglob(name), random.Random(0)
+def test_damage_gives_no_traceback(folder, name):
+    [path] = folder.rglob(name)
+    rng = random.Random(0)
     original = path.read_bytes()
     READERS[name](path)
     try:

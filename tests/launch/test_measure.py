@@ -1,15 +1,21 @@
 import csv
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas
 import pytest
 import scipy.io
 
+from ultrajax import InputError
 from ultrajax.io.contour_formats import own_rows
 from ultrajax.io.contours import CONTOUR_COLUMNS, TONGUE_PARTS, Contours
 from ultrajax.io.labels.marks import Mark, write_textgrid
 from ultrajax.io.tables.writing import table_writer
+from ultrajax.jobs.convert import convert_files
+from ultrajax.jobs.measure.job import measure_files
 
 ANGLES = np.linspace(-0.9, 0.8, 11)
 RADII = 60 + 5 * np.sin(4 * ANGLES)
@@ -72,7 +78,8 @@ def test_points_timing_and_figures(run_command, study, tmp_path):
 
 
 def test_repeats_and_unsure_ends(run_command, tmp_path):
-    plain, doubled = rising("plain"), np.arange(200) // 2 * 2
+    plain = rising("plain")
+    doubled = np.arange(200) // 2 * 2
     unsure = rising("unsure", confidence=np.tile(np.r_[0.2, np.ones(10)], (200, 1)))
     repeated = rising("repeated", repeats=np.arange(200) % 2 == 1)
     repeated.points[:] = plain.points[doubled]
@@ -83,16 +90,15 @@ def test_repeats_and_unsure_ends(run_command, tmp_path):
     assert rows.speed_tongueTip1[74] == pytest.approx(10 * np.pi, rel=0.01)
     assert rows.mci[200:].isna().all() and set(rows.points) == {0, 11}
     assert run_command("measure", tmp_path / "in", f"--out={tmp_path / 'out'}", "--partial") == 0
-    assert read(tmp_path / "out/measures.csv").dropna(subset="mci").points.value_counts().to_dict() == {
-        10: 200,
-        11: 200,
-    }
+    measured = read(tmp_path / "out/measures.csv").dropna(subset="mci")
+    assert measured.points.value_counts().to_dict() == {10: 200, 11: 200}
 
 
 @pytest.fixture
 def every_format(tmp_path):
     """One curve in synthetic files. Those in pixels have the tip on the left, and some start there."""
-    folder, pixels = tmp_path / "formats", (200, 300) - 2 * CURVE
+    folder = tmp_path / "formats"
+    pixels = (200, 300) - 2 * CURVE
     write_table(folder / "contours.csv", Contours.of(pixels[None], recording="table", tip="left"))
     np.savetxt(folder / "edgetrak.con", pixels[::-1], delimiter="\t")
     np.savetxt(folder / "shapes.csv", pixels, delimiter=",")
@@ -131,15 +137,9 @@ def test_converting_keeps_the_measures_and_no_name(run_command, refusal, every_f
     assert "--mm_per_px" in refusal(
         "convert", every_format / "polar.tsv", "--to=deeplabcut", f"--out={tmp_path / 'no'}"
     )
-    assert (
-        run_command("convert", every_format, "--to=table", "--tip=left", f"--out={tmp_path / 'table'}") == 0
-    )
-    assert (
-        run_command(
-            "convert", tmp_path / "table", "--to=deeplabcut", "--mm_per_px=0.5", f"--out={tmp_path / 'dlc'}"
-        )
-        == 0
-    )
+    table = tmp_path / "table"
+    assert run_command("convert", every_format, "--to=table", "--tip=left", f"--out={table}") == 0
+    assert run_command("convert", table, "--to=deeplabcut", "--mm_per_px=0.5", f"--out={tmp_path}/dlc") == 0
     assert run_command("measure", tmp_path / "dlc", f"--out={tmp_path / 'out'}") == 0
     rows = read(tmp_path / "out/measures.csv")[SHAPE_COLUMNS]
     np.testing.assert_allclose(rows, rows.iloc[[0] * 8], atol=2e-3)
@@ -200,13 +200,111 @@ def test_folders_given_side_by_side_are_not_one_speaker(run_command, tmp_path):
 
 
 def test_a_real_recording_is_traced_and_measured(run_command, shared, tmp_path):
-    assert (
-        run_command(
-            "measure", shared / "samples/aaa", "--tier=segment", "--time_offset=0.1", f"--out={tmp_path}"
-        )
-        == 0
-    )
-    measures, differences = read(tmp_path / "measures.csv"), read(tmp_path / "pixel_difference.csv")
+    flags = "--tier=segment", "--time_offset=0.1", f"--out={tmp_path}"
+    assert run_command("measure", shared / "samples/aaa", *flags) == 0
+    measures = read(tmp_path / "measures.csv")
+    differences = read(tmp_path / "pixel_difference.csv")
     assert (len(measures), measures.time_s[0]) == (250, 1.11619)
     assert differences.iloc[0, 1:].tolist() == [0, pytest.approx(1.11619 + 0.5 / 122.541), 56618, 802.5111]
     assert read(tmp_path / "points.csv").query("label == 'n'").radius_mm.between(20, 90).sum() == 11
+
+
+def test_a_python_call_does_what_the_command_does(run_command, study, tmp_path, capsys):
+    out = tmp_path / "out"
+    flags = "--times=2", "--landmarks=TONGUETIP1,vallecula", "--apex=190,310"
+    assert run_command("measure", study, f"--out={out}", *flags) == 0
+    printed = capsys.readouterr().out
+    written = {path: path.read_bytes() for path in out.glob("*.csv")}
+    shutil.rmtree(out)
+    outcome = measure_files(str(study), out, times=2, landmarks=["tongueTip1", "vallecula"], apex=(190, 310))
+    assert (outcome.done, outcome.faults) == (2, [])
+    assert f"{outcome}\n" == printed
+    assert {path: path.read_bytes() for path in out.glob("*.csv")} == written
+
+
+@pytest.mark.parametrize(
+    ("job", "keywords", "message"),
+    [
+        (measure_files, {"times": 0}, "times is 0"),
+        (measure_files, {"times": 1.5}, "times is 1.5"),
+        (measure_files, {"min_confidence": 50}, "min_confidence is 50"),
+        (measure_files, {"smooth_ms": np.nan}, "smooth_ms is nan"),
+        (measure_files, {"landmarks": ["nose"]}, "no landmark 'nose'"),
+        (measure_files, {"tip": "up"}, "tip is 'up'"),
+        (convert_files, {"to": "excel"}, "no format 'excel'"),
+        (convert_files, {"to": "table", "fps": -1}, "fps is -1"),
+    ],
+)
+def test_a_python_callers_bad_value_is_refused(job, keywords, message, study, tmp_path):
+    with pytest.raises(InputError, match=message):
+        job(study, tmp_path / "out", **keywords)
+    assert not (tmp_path / "out").exists()
+
+
+def test_files_of_contours_need_no_jax(study, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "ultrajax.launch.main", "measure"]
+    result = subprocess.run(
+        [*command, study, f"--out={tmp_path}/out"], capture_output=True, text=True, check=True
+    )
+    imported = result.stderr.split()
+    assert "numpy" in imported and "jax" not in imported
+
+
+@pytest.fixture
+def mixed(phantom_frames, write_video, tmp_path, monkeypatch):
+    """A folder of videos and one of contour files. Each has a bad input, and so has one TextGrid."""
+    monkeypatch.chdir(tmp_path)
+    frames = phantom_frames[0]
+    write_video(tmp_path / "videos/A/one.mkv", frames[:12], rate=30)
+    write_video(tmp_path / "videos/B/two.mkv", frames[12:, :, ::-1], rate=30)
+    (tmp_path / "videos/B/empty.mp4").touch()
+    (tmp_path / "videos/A/one.TextGrid").write_text("This is no TextGrid.")
+    write_table(tmp_path / "files/contours.csv", rising("C/three"))
+    (tmp_path / "files/bad.con").write_text("1 2")
+    (tmp_path / "files/C").mkdir()
+    for name in ("videos/B/two", "files/C/three"):
+        write_textgrid(tmp_path / f"{name}.TextGrid", {"phones": [Mark(0.0, 1.2, "a")]}, {}, 3)
+    # The second video gets a note from tracing, after the first has been measured.
+    (tmp_path / "settings.csv").write_text(
+        "recording,mm_per_px,apex,time_offset,tip\n"
+        "B/two,0.31234567890123456,200.123456789 250,-0.0333333,right\n"
+    )
+
+
+def one_step_and_two(run_command, capsys):
+    """Returns what is written and told by `measure` alone, and by `trace` and then `measure`."""
+
+    def results():
+        out = Path("out")
+        written = {path: path.read_bytes() for path in [*out.glob("*.csv"), *out.glob("shapes/*")]}
+        shutil.rmtree(out)
+        return written, capsys.readouterr().err
+
+    assert (
+        run_command("measure", "videos", "files", "--recordings=settings.csv", "--times=9", "--out=out") == 1
+    )
+    one_step = results()
+    assert run_command("trace", "videos", "--recordings=settings.csv", "--out=out") == 1
+    assert run_command("measure", "files", "out", "--times=9", "--out=out") == 1
+    return one_step, results()
+
+
+def test_one_step_writes_and_tells_what_two_do(mixed, run_command, capsys):
+    one_step, two_steps = one_step_and_two(run_command, capsys)
+    assert one_step == two_steps
+    written, told = one_step
+    assert b"B/two" in written[Path("out/points.csv")]
+    assert told.index("two.mkv has the status") < told.index("bad.con") < told.index("one.TextGrid")
+
+
+def test_a_name_that_a_file_holds_too_leaves_the_tracing_whole(mixed, run_command, capsys):
+    write_table(Path("files/contours.csv"), rising("A/one"))
+    (written, told), (written_in_two_steps, _) = one_step_and_two(run_command, capsys)
+    assert written == written_in_two_steps
+    assert "both hold 'A/one'" in told
+    assert b"B/two" in written[Path("out/contours.csv")]
+
+
+def test_what_is_traced_is_not_read_back(mixed, monkeypatch):
+    monkeypatch.delattr(pandas, "read_csv")
+    assert measure_files("videos", "out").done == 2

@@ -76,6 +76,22 @@ def read_table(path: Path, with_landmarks: bool) -> Iterator[Contours | InputErr
             yield fault
 
 
+def as_read_back(traced: Contours, speaker: str, session: str) -> Contours:
+    """Returns traced contours as `read_table` would give them, had they been written with this speaker."""
+    rounded = traced.rounded()
+    untimed = dataclasses.replace(
+        rounded,
+        # A cell is read without the spaces round it.
+        recording=traced.recording.strip(),
+        speaker=speaker.strip(),
+        session=session.strip(),
+        times=np.full(len(traced.times), np.nan),
+        tip=tip_side(rounded.points, traced.probe),
+        notes=(),  # Tracing has told them.
+    )
+    return untimed.timed(rounded.times)
+
+
 class _Points(NamedTuple):
     """What is kept of a stretch of rows."""
 

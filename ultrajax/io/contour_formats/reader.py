@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from ultrajax.errors import InputError
+from ultrajax.io.contour_formats import own_table
 from ultrajax.io.contour_formats.apply_settings import apply_settings
-from ultrajax.io.contour_formats.formats import format_of, unknown_format
+from ultrajax.io.contour_formats.formats import OWN_TABLE, format_of, unknown_format
 from ultrajax.io.contour_formats.interface import ReadRequest
 from ultrajax.io.contours import MOST_POINTS, Contours
 from ultrajax.io.inputs import speakers
@@ -53,11 +54,11 @@ class ContourReader:
             if isinstance(found, InputError):
                 yield found
                 continue
-            self.claim_name(found.recording, source.path)
+            self._claim_name(found.recording, source.path)
             if not 2 <= found.points.shape[1] <= MOST_POINTS:
                 raise InputError(f"{source.path} has too few or too many points. Export 2 to {MOST_POINTS}.")
             if file_format.is_ours:
-                contours = with_speaker_from_name(found, source.speaker)
+                contours = _with_speaker_from_name(found, source.speaker)
             else:
                 contours = _with_speaker_from_file(found, source)
             try:
@@ -67,12 +68,23 @@ class ContourReader:
         if is_empty:
             raise InputError(f"{source.path} holds no contours. Export it again.")
 
-    def claim_name(self, recording: str, path: Path) -> None:
-        """Records which file holds a recording.
+    def take_traced(self, contours: Contours, recording: Source, table: Source) -> Contours:
+        """Returns what `read` would give for contours that `trace` is writing, without reading them.
+
+        Args:
+            contours: As they were traced.
+            recording: What they were traced from.
+            table: The `contours.csv` that they go into.
 
         Raises:
-            InputError: If another file holds one of that name.
+            InputError: If another file holds a recording of that name.
         """
+        contours = own_table.as_read_back(contours, recording.speaker, recording.session)
+        self._claim_name(contours.recording, table.path)
+        contours = _with_speaker_from_name(contours, table.speaker)
+        return apply_settings(contours, table, OWN_TABLE, file_row=None, in_pixels=self._in_pixels)
+
+    def _claim_name(self, recording: str, path: Path) -> None:
         holder = self._files_by_recording.setdefault(plain(recording), path)
         if holder != path:
             raise InputError(f"{path} and {holder} both hold '{recording}'. Give one at a time.")
@@ -81,7 +93,7 @@ class ContourReader:
         return self._client_numbers.setdefault(client, len(self._client_numbers) + 1)
 
 
-def with_speaker_from_name(contours: Contours, default_speaker: str = "") -> Contours:
+def _with_speaker_from_name(contours: Contours, default_speaker: str) -> Contours:
     """Fills in the speaker and the session from the folders in a name that one of our commands gave."""
     folder = PurePosixPath(contours.recording).parent
     speaker = contours.speaker or speakers.speaker_of(folder) or default_speaker

@@ -1,7 +1,6 @@
-"""What `measure` is given: files of contours, recordings that have none yet, and TextGrids."""
+"""What `measure` is given: files of contours, recordings that may have none yet, and TextGrids."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,62 +12,85 @@ from ultrajax.io.inputs.finding import named, recordings_in, with_rows
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.output.originals import Originals
 from ultrajax.io.settings.resolver import SettingsResolver
-from ultrajax.jobs.measure.grids import Grids
+from ultrajax.jobs.measure.textgrids import TextGridIndex
 
 
-@dataclasses.dataclass(frozen=True)
 class Inputs:
-    """Each source has its settings."""
+    """What is found among the paths that the user named.
 
-    traces: list[Source]
-    recordings: list[Source]
-    grids: Grids | None
-    _originals: dict[Path, Originals] = dataclasses.field(default_factory=dict)
+    Args:
+        paths: Files, and folders to search.
+        textgrids: Where the TextGrids are, if not beside their files.
+        resolver: The flags and the table, which each source gets.
 
-    @classmethod
-    def find(cls, paths: Sequence[Path], textgrids: Path | None, given: SettingsResolver) -> "Inputs":
-        """Searches what the user named. `textgrids` is where TextGrids are, if not beside their files."""
-        traces: list[Source] = []
+    Attributes:
+        contour_files: The files of contours.
+        recordings: All recordings.
+        untraced: Those recordings that have no file of contours.
+
+    Raises:
+        InputError: If a path holds neither contours nor recordings.
+    """
+
+    def __init__(self, paths: Sequence[Path], textgrids: Path | None, resolver: SettingsResolver) -> None:
+        contour_files: list[Source] = []
         recordings: list[Source] = []
         for path in paths:
-            own = list(contour_files_in(path)) if path.exists() else []
-            others = [] if own and not path.is_dir() else list(recordings_in(path))
-            if not own + others:
+            files_here = list(contour_files_in(path)) if path.exists() else []
+            is_contour_file = files_here and not path.is_dir()
+            recordings_here = [] if is_contour_file else list(recordings_in(path))
+            if not files_here and not recordings_here:
                 raise InputError(
                     f"{path} holds no contours and no recordings. Give recordings, or {format_names()}."
                 )
-            traces += own
-            recordings += others
-        return cls(
-            [dataclasses.replace(source, given=given) for source in named(traces)],
-            with_rows(named(recordings), given, is_all=not traces),
-            Grids(textgrids) if textgrids else None,
-        )
+            contour_files += files_here
+            recordings += recordings_here
+        self.paths = paths
+        self.contour_files = [dataclasses.replace(source, given=resolver) for source in named(contour_files)]
+        self.recordings = with_rows(named(recordings), resolver, is_all=not contour_files)
+        self.untraced = _untraced(self.recordings, self.contour_files)
+        self._textgrids = TextGridIndex(textgrids) if textgrids else None
+        self._recording_paths = {source.name: source.path for source in self.recordings}
+        self._originals: dict[Path, Originals] = {}  # By the folder of the table.
 
-    def is_traced(self, recording: Source) -> bool:
-        """By a file of its own stem, or for a folder of images by one within it."""
-        return (recording.path if recording.path.is_dir() else recording.path.with_suffix("")) in self._traced
+    def original_of(self, file: Source, name: str) -> Path | None:
+        """Returns the recording that the contours `name` in `file` were made from, if it is at hand.
 
-    def original_of(self, source: Source, name: str) -> Path | None:
-        """The recording that the contours `name` in the file `source` were made from, if it is at hand."""
-        folder = source.path.parent
-        if folder not in self._originals:
-            self._originals[folder] = Originals(folder)
-        traced_here = self._originals[folder].find(name) if source.path.name == "contours.csv" else None
-        return traced_here or self._paths.get(name)
+        Raises:
+            InputError: If that recording has changed since we traced it.
+        """
+        traced_from = None
+        if file.path.name == "contours.csv":
+            folder = file.path.parent
+            if folder not in self._originals:
+                self._originals[folder] = Originals(folder)
+            traced_from = self._originals[folder].find(name)
+        return traced_from or self._recording_paths.get(name)
 
-    def find_grid(self, source: Source, name: str, original: Path | None) -> Path | None:
-        """Under `--textgrids`, or else beside the file of contours or beside their recording."""
-        if self.grids:
-            return self.grids.find(name)
-        here = grid_beside(source.path if name == source.name else source.path.parent / f"{name}.any")
-        return here or (grid_beside(original) if original else None)
+    def textgrid_of(self, file: Source, name: str, original: Path | None) -> Path | None:
+        """Returns the TextGrid of the contours `name` in `file`.
 
-    @functools.cached_property
-    def _traced(self) -> set[Path]:
-        files = [source.stills[0] if source.stills else source.path for source in self.traces]
-        return {place for file in files for place in (file.parent, file.with_suffix(""))}
+        It is under any `--textgrids`, or else beside the file or beside the `original` recording.
+        """
+        if self._textgrids:
+            return self._textgrids.find(name)
+        # The made-up suffix keeps a dot in the name from being taken for one.
+        namesake = file.path if name == file.name else file.path.parent / f"{name}.any"
+        textgrid = grid_beside(namesake)
+        if original and not textgrid:
+            textgrid = grid_beside(original)
+        return textgrid
 
-    @functools.cached_property
-    def _paths(self) -> dict[str, Path]:
-        return {source.name: source.path for source in self.recordings}
+
+def _untraced(recordings: Sequence[Source], contour_files: Sequence[Source]) -> list[Source]:
+    """A recording is traced by a file of its own stem, and a folder of images by a file within it."""
+    traced = set()
+    for source in contour_files:
+        file = source.stills[0] if source.stills else source.path
+        traced.add(file.parent)
+        traced.add(file.with_suffix(""))
+
+    def stem_of(recording: Source) -> Path:
+        return recording.path if recording.path.is_dir() else recording.path.with_suffix("")
+
+    return [recording for recording in recordings if stem_of(recording) not in traced]

@@ -1,165 +1,174 @@
-"""Measures a study a recording at a time, so that its size does not matter."""
+"""Measures a study: files of contours, and recordings, which are traced on the way."""
 
-import collections
 import contextlib
-import dataclasses
-import functools
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
+import itertools
+from collections.abc import Generator, Sequence
+from typing import Any, cast
 
-import numpy as np
-import tqdm
-
-from ultrajax.analysis.motion import pixel_difference
-from ultrajax.io.contour_formats.reader import ContourReader
-from ultrajax.io.contours import Contours
-from ultrajax.io.inputs.source import Source
-from ultrajax.io.labels.marks import Mark, read_marks
+from ultrajax.errors import InputError, describe
 from ultrajax.io.output.folder import OutputFolder
-from ultrajax.io.output.results import MEASURES
-from ultrajax.io.settings.values import Settings
-from ultrajax.io.tables.writing import Columns
-from ultrajax.jobs.measure import frames, tokens
+from ultrajax.io.output.results import CONTOURS, MEASURES, renewing
+from ultrajax.io.settings.resolver import SettingsResolver
+from ultrajax.jobs.measure import figures, pixel_differences
 from ultrajax.jobs.measure.inputs import Inputs
+from ultrajax.jobs.measure.measurer import Measurer
+from ultrajax.jobs.measure.options import Options, parse_landmarks
+from ultrajax.jobs.measure.tables import MeasureTables
 from ultrajax.jobs.outcome import Outcome
-from ultrajax.plots import shapes as plots
+from ultrajax.jobs.paths import Location, Locations, as_path, as_paths
+from ultrajax.messages import tell
 
-_DIFFERENCE_COLUMNS = ("recording", "frame", "time_s", "l1", "l2")
+
+def measure_files(
+    inputs: Locations,
+    out: Location,
+    *,
+    textgrids: Location | None = None,
+    tier: str = "",
+    landmarks: str | Sequence[str] = ("tongueRoot2", "tongueDorsum1", "tongueTip1"),
+    model: Location | None = None,
+    times: int = 1,
+    min_confidence: float = 0.5,
+    partial: bool = False,
+    smooth_ms: float = 30,
+    recordings: Location | None = None,
+    **settings: Any,
+) -> Outcome:
+    """Measures tongue shape, speed and timing, as `ultrajax measure` does.
+
+    It writes `measures.csv` with a row for each frame, `points.csv` and `timing.csv` for each labelled
+    interval, `pixel_difference.csv` for raw scanlines, and figures of the mean shapes in `shapes/`.
+    Recordings that have no file of contours are traced on the way, and get the tables of `trace` as well.
+
+    Args:
+        inputs: A file or folder, or several: the output of `trace`, other tools' contours, or recordings.
+        out: The folder for the results.
+        textgrids: A folder of TextGrids named as the recordings are. By default they are looked for beside
+            the inputs, or beside the recordings that those were traced from.
+        tier: The TextGrid tier to read. By default it is the only one, or that of phones.
+        landmarks: The points of the tongue whose speed and timing to measure.
+        model: A finished run, to trace recordings with. By default the shipped tracer is used.
+        times: How many contours to take from each interval, up to 1,000. With 1 it is that at the midpoint.
+        min_confidence: A point below this confidence, from 0 to 1, is unsure.
+        partial: Whether a contour with missing or unsure ends is measured between its sure points.
+        smooth_ms: Smooths the landmarks over this many milliseconds, up to 1,000, for speed and timing.
+        recordings: A table of settings, with a row for each recording.
+        **settings: Those of `read_recording`, and `spline` for AAA exports, for files that do not state them.
+
+    Returns:
+        How many recordings were measured, and the faults of the inputs that were not.
+
+    Raises:
+        InputError: If an input holds nothing to measure, or a value, the model or `out` cannot be used.
+
+    Example:
+        A half circle bends through pi radians, and its height is half its chord.
+
+        >>> import numpy as np
+        >>> import pandas
+        >>> import ultrajax
+        >>> angles = np.linspace(0, np.pi, 30)
+        >>> np.savetxt("arch.con", np.c_[100 - 50 * np.cos(angles), 100 - 50 * np.sin(angles)])
+        >>> ultrajax.measure_files("arch.con", "measured", tip="right").done
+        1
+        >>> pandas.read_csv("measured/measures.csv")[["recording", "mci", "dei"]].round(1)
+          recording  mci  dei
+        0      arch  3.1  0.5
+    """
+    options = Options(
+        tier=tier,
+        landmarks=parse_landmarks(landmarks),
+        times=times,
+        min_confidence=min_confidence,
+        partial=partial,
+        smooth_ms=smooth_ms,
+    )
+    resolver = SettingsResolver.from_keywords(recordings, settings)
+    found = Inputs(as_paths(inputs), as_path(textgrids) if textgrids else None, resolver)
+    if model and not found.untraced:
+        raise InputError("--model is for recordings, and every input is traced already. Give it to trace.")
+
+    folder = OutputFolder(as_path(out))
+    with folder.claim(MEASURES.tables), MeasureTables(folder, options) as tables:
+        return _MeasureJob(found, resolver, folder, tables, options).run(model)
 
 
-@dataclasses.dataclass
-class Study:
-    out: OutputFolder
-    options: frames.Options
-    outcome: Outcome
-    inputs: Inputs
-    intervals: int = 0
-    figures: int = 0
+class _SilentOutcome(Outcome):
+    """Keeps faults untold, so that those of measuring can follow all that tracing has to tell."""
 
-    def __post_init__(self) -> None:
-        self._shapes: dict[tuple[str, str, str], dict[str, plots.MeanShape]] = collections.defaultdict(
-            lambda: collections.defaultdict(plots.MeanShape)
-        )
-        self._raw = {source.name: source for source in self.inputs.recordings if source.is_raw}
+    def _fail(self, error: InputError | OSError) -> None:
+        self.faults.append(describe(error))
 
-    def run(self, traces: Sequence[Source], check: Callable[[], None]) -> None:
-        """If nothing can be read, or `check` fails once all is read, earlier tables stay."""
-        headers = self.options.columns, tokens.POINT_COLUMNS, tokens.TIMING_COLUMNS, _DIFFERENCE_COLUMNS
-        with contextlib.ExitStack() as stack:
-            append = {
-                name: stack.enter_context(self.out.table(name, header))
-                for name, header in zip(MEASURES.tables, headers, strict=True)
-            }
-            bar = stack.enter_context(tqdm.tqdm(desc="Measuring", unit="frame", disable=None, delay=2))
-            for source, contours in self.outcome.chained(ContourReader(with_landmarks=False).read, traces):
-                self._measure(source, contours, append)
-                bar.update(len(contours.frames))
-            check()
-            if not self.outcome.done:
-                return
-            for _, columns in self.outcome.chained(_differences, list(self._raw.values())):
-                append["pixel_difference.csv"](columns)
-            for name, header in zip(
-                MEASURES.tables, headers, strict=True
-            ):  # No table is left from an earlier run.
-                append[name](dict.fromkeys(header, np.zeros(0)))
-        self._draw()
-        self.outcome.tell_notes()
 
-    def _note(self, contours: Contours, text: str) -> None:
-        self.outcome.note(contours.recording, text)
+class _MeasureJob:
+    """One call of `measure_files`, in a folder that has been claimed."""
 
-    def _measure(self, source: Source, contours: Contours, append: Mapping[str, Callable]) -> None:
-        self.outcome.note(contours.recording, *contours.notes)
-        if contours.status not in ("", "ok"):
-            self._note(
-                contours, f"the status is '{contours.status}'; recordings.csv says why, and what to do"
-            )
-        if not contours.tip:
-            self._note(
-                contours,
-                "the file does not say which end is the tip, so there are no Fourier terms; give --tip",
-            )
-            contours = dataclasses.replace(contours.facing("right"), tip=None)
-        trajectories, marks = frames.trajectories_of(contours, self.options), []
-        with self.outcome.surviving():
-            original = self.inputs.original_of(source, contours.recording)
-            if original:
-                self._keep_if_raw(original, contours)
-            marks = self._marks(contours, self.inputs.find_grid(source, contours.recording, original))
-        own = tokens.Tokens(contours, marks, self.intervals, self.options)
-        labels = np.array(contours.labels, object) if contours.labels and not marks else own.labels_by_frame()
-        measured = 0
-        for block in frames.measures(contours, trajectories, labels, self.options):
-            append["measures.csv"](block)
-            measured += np.count_nonzero(block["points"])
-        if measured < np.isfinite(contours.points).any((1, 2)).sum() and not self.options.partial:
-            self._note(contours, "contours with missing or unsure ends are not measured; see --partial")
-        if marks:
-            self._measure_tokens(own, trajectories, append)
-        self.outcome.done += 1
-
-    def _keep_if_raw(self, original: Path, contours: Contours) -> None:
-        """Its pixel differences get the contours' own times."""
-        times = Settings(fps=contours.given.fps, time_offset=np.nan_to_num(contours.given.time_offset or 0))
-        if (source := Source(original, contours.recording, row=times)).is_raw:
-            self._raw.setdefault(source.name, source)
-
-    def _marks(self, contours: Contours, grid: Path | None) -> list[Mark]:
-        if not grid:
-            obstacle = "no TextGrid was found; see --textgrids"
-        elif np.isnan(contours.times).any():
-            obstacle = "the frames have no times; give --fps and --time_offset"
-        elif not contours.on_audio_clock:
-            obstacle = "the times may not count from the audio's start; give --time_offset, even if 0"
-        elif not contours.tip:
-            obstacle = "the root is not known from the tip; give --tip"
-        else:
-            return sorted(read_marks(grid, self.options.tier, functools.partial(self._note, contours)))
-        self._note(contours, f"no rows in points.csv, since {obstacle}")
-        return []
-
-    def _measure_tokens(
+    def __init__(
         self,
-        own: tokens.Tokens,
-        trajectories: Mapping[str, frames.Trajectory],
-        append: Mapping[str, Callable],
+        inputs: Inputs,
+        resolver: SettingsResolver,
+        out: OutputFolder,
+        tables: MeasureTables,
+        options: Options,
     ) -> None:
-        contours = own.contours
-        append["points.csv"](own.points())
-        for landmark, course in trajectories.items():
-            append["timing.csv"](own.timing(landmark, course))
-        for mark, curve in zip(own.marks, own.shapes(), strict=True):
-            if np.isfinite(curve).all():
-                self._shapes[contours.speaker, contours.session, contours.unit][mark.label].add(curve)
-        if not contours.mm_per_px:
-            self._note(contours, "points.csv needs --mm_per_px for millimetres")
-        if not contours.apex:
-            self._note(contours, "points.csv needs --apex for angles and radii")
-        if not contours.speaker:
-            self._note(contours, "no speaker is named, so these share a figure; give each speaker a folder")
-        self.intervals += len(own.marks)
+        self._inputs = inputs
+        self._resolver = resolver
+        self._out = out
+        self._tables = tables
+        self._outcome = Outcome()
+        measuring = _SilentOutcome() if inputs.untraced else self._outcome
+        self._measurer = Measurer(inputs, options, tables, measuring)
 
-    def _draw(self) -> None:
-        escape = functools.partial(
-            re.sub, r'^\.|[\\/:*?"<>|%,\x00-\x1f]', lambda match: f"%{ord(match[0]):02X}"
-        )
-        for (speaker, session, unit), shapes in self._shapes.items():
-            words = list(filter(None, [speaker or "unnamed speaker", session, "in pixels" * (unit == "px")]))
-            with (
-                self.outcome.surviving(),
-                self.out.write(f"shapes/{', '.join(map(escape, words))}.png") as path,
-            ):
-                plots.mean_shapes(shapes, ", ".join(words), unit).savefig(path)
-                self.figures += 1
+    def run(self, model: Location | None) -> Outcome:
+        """If a flag applies to no input, or nothing can be read, earlier tables stay."""
+        if self._inputs.untraced:
+            self._trace_and_measure(model)
+        else:
+            self._measurer.measure_contour_files()
+        self._resolver.check()
+        if self._outcome.done:
+            with renewing(self._out, MEASURES, "measure", self._inputs.paths):
+                self._finish()
+        return self._outcome
 
+    def _trace_and_measure(self, model: Location | None) -> None:
+        """Measures the files of contours, and then each recording as it is traced."""
+        from ultrajax.jobs.trace.job import trace_sources  # It imports JAX, which contour files do without.
 
-def _differences(source: Source) -> Iterator[Columns]:
-    """Each row is for a frame and the next, and is timed midway."""
-    raw = source.open_raw()
-    pairs = np.arange(len(raw.times) - 1)
-    l1, l2 = pixel_difference(raw.read(np.arange(len(raw.times)))).T
-    times = (raw.times[1:] + raw.times[:-1]) / 2
-    cells = np.full(len(pairs), source.name), pairs, times.round(6), l1.astype(int), l2.round(4)
-    yield dict(zip(_DIFFERENCE_COLUMNS, cells, strict=True))
+        inputs = self._inputs
+        measurer = self._measurer
+        # A flag that no recording takes may be for a file of contours, and those are read afterwards.
+        check = None if inputs.contour_files else self._resolver.check
+        traced = trace_sources(inputs.untraced, self._out, self._outcome, model=model, check=check)
+        results = CONTOURS._replace(derived=())  # The earlier measures are renewed by themselves.
+        with (
+            renewing(self._out, results, "measure", inputs.paths),
+            contextlib.closing(cast(Generator, traced)),
+        ):
+            # Tracing starts first, so that a bad model is refused before the files are measured.
+            first = list(itertools.islice(traced, 1))
+            measurer.measure_contour_files()
+            measurer.measure_traced(itertools.chain(first, traced), self._out.path / "contours.csv")
+            for _ in traced:  # The tables of `trace` are completed even if measuring stopped short.
+                pass
+        self._outcome.done = measurer.outcome.done
+        for fault in measurer.outcome.faults:
+            self._outcome.faults.append(fault)
+            tell(fault)
+
+    def _finish(self) -> None:
+        """Adds the pixel differences, puts the tables in place, draws the figures, and sums up."""
+        measurer = self._measurer
+        outcome = self._outcome
+        for _, columns in outcome.chained(pixel_differences.rows_of, list(measurer.raw_recordings.values())):
+            self._tables.append("pixel_difference.csv", columns)
+        self._tables.commit()
+        figure_count = measurer.figures.write(self._out, outcome)
+        measurer.outcome.tell_notes()
+        folder = self._out.path
+        outcome.summary += [
+            f"Measured {outcome.done} recording(s), with {measurer.token_count} labelled interval(s).",
+            f"Tables: {', '.join(str(folder / name) for name in MEASURES.tables)}",
+        ]
+        if figure_count:
+            outcome.summary.append(f"Figures: {folder / figures.FOLDER}")
