@@ -35,11 +35,13 @@ def calls(scale, folder):
     def jitted(function, *arguments, **static):
         return functools.partial(jax.jit(functools.partial(function, **static)), *arguments)
 
+    def read_afresh():
+        video.touch()  # A short clip would otherwise come from memory.
+        return ultrajax.read_recording(video).read(range(120 * scale))
+
     measures = shape.modified_curvature_index, shape.number_of_inflections, shape.dorsum_excursion_index
     return {
-        "read_recording, and read 120 frames": lambda: ultrajax.read_recording(video).read(
-            range(120 * scale)
-        ),
+        "read_recording, and read 120 frames": read_afresh,
         "trace, 120 frames": lambda: ultrajax.trace(recording),
         "to_dataframe": contours.to_dataframe,
         "resample, 1,200 curves": lambda: curves.resample(points),

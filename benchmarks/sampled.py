@@ -11,13 +11,13 @@ from ultrajax.launch.main import main
 
 # The innermost frame that matches decides. Waiting for a device or a decoder counts as their work.
 PHASES = {
-    "start-up": r"importlib\._bootstrap|training/stored",
+    "start-up": r"importlib\._bootstrap|training/saved_model",
     "compiling": r"jax/_src/(compiler|interpreters/(mlir|partial_eval))\.py",
-    "decoding": r"ultrajax/io/(video/\w+|ult|dicom|images|annotations|sources|traces/\w+)\.py",
-    "scan": r"ultrajax/(scan/|io/view\.py)",
+    "decoding": r"ultrajax/io/(recording_formats|contour_formats|labels|inputs)/",
+    "scan": r"ultrajax/scan/",
     "drawing": r"ultrajax/plots/|matplotlib/",
-    "writing": r"ultrajax/io/(sheets|output)\.py|datasets/cache\.py",
-    "computing": r"ultrajax/(training|analysis|tasks)/",
+    "writing": r"ultrajax/io/(tables/writing\.py|output/)|datasets/(cache|streaming_builder)\.py",
+    "computing": r"ultrajax/(training|analysis|tasks|jobs|papers)/",
 }
 
 

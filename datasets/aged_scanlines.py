@@ -135,7 +135,7 @@ class AgedScanlines(FolderBuilder):
         threads = ThreadPoolExecutor(_THREADS)
         try:
             futures = [threads.submit(self._open, source, self._age_at(source)) for source in sources]
-            for source, future in zip(sources, futures, strict=True):
+            for source, future in zip(with_progress(sources), futures, strict=True):
                 with self.skipping(source):
                     recordings.append(future.result())
         finally:

@@ -1,6 +1,5 @@
 """The TFDS builder for DeepLabCut's labelling folders."""
 
-import dataclasses
 import fnmatch
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -23,12 +22,10 @@ from ultrajax.io.settings.resolver import SettingsResolver
 from ultrajax.io.settings.values import Settings
 from ultrajax.scan.covers import Examiner
 from ultrajax.scan.panes import Pane, find_panes
-from ultrajax.scan.tongue import sight
+from ultrajax.scan.survey import read_pane
 from ultrajax.scan.verdict import Scan
-from ultrajax.training.saved_model import shipped_tracer
 
 _FRAMES = 8  # So many of a folder's images are looked at to find its scan.
-_INVERTED = 0.3  # Above this `Pane.inverted`, echoes are taken as dark on light.
 
 
 class TracedFrames(FolderBuilder):
@@ -147,7 +144,6 @@ def _labelled_scan(table: Path, recording: Recording, tongues: Float[np.ndarray,
     tip = tip_side(tongues, probe)
     if recording.given.tip not in (None, tip):
         raise InputError(f"{table} has its tips on the {tip}, unlike --recordings says. Correct one of them.")
-    scan = Scan(pane.sector, pane.bounds, probe, is_inverted=pane.inverted > _INVERTED)
     # The labels must not choose the view's scale, so the reach is the tracer's.
-    sighting = sight(scan.light_on_dark(frames), scan.view(shipped_tracer().config.canvas))
-    return dataclasses.replace(scan, tip=tip, reach=sighting.reach)
+    seen = read_pane(frames, pane, probe)
+    return Scan(pane.sector, pane.bounds, probe, tip, seen.is_inverted, reach=seen.sighting.reach)

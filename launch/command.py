@@ -22,7 +22,7 @@ _NOT_FOR_USERS = "Error .* persistent compilation cache|Glyph .* missing from fo
 class Command:
     """A script's flags and its `main`. Each has flags of its own, so it accepts none that it would ignore."""
 
-    def __init__(self, usage: str | None, inputs: str = "", needs_jax: bool = True) -> None:
+    def __init__(self, usage: str | None, inputs: str = "") -> None:
         """`inputs` asks for the arguments that are not flags, if the command takes any."""
         self.flags = flags.FlagValues()
         self.flags.set_gnu_getopt()
@@ -57,10 +57,6 @@ class Command:
     def switch(self, name: str, help: str) -> None:
         """Defines a flag that is off unless it is given."""
         flags.DEFINE_bool(name, False, help, self.flags)
-
-    def path(self, name: str) -> Path | None:
-        value = self.flags[name].value if name in self.flags else None
-        return Path(value).expanduser() if value else None
 
     def report(self, outcome: Outcome) -> int:
         """Prints a job's summary, and returns the exit status."""

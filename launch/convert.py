@@ -5,6 +5,7 @@ ultrajax convert INPUT... --out=DIR --to=FORMAT
 
 import sys
 
+import ultrajax
 from ultrajax.launch import inputs
 from ultrajax.launch.command import Command
 
@@ -18,10 +19,7 @@ inputs.add_flags(
 
 @command.main
 def main() -> int:
-    """Converts the inputs, and returns the exit status."""
-    from ultrajax.jobs.convert import convert_files
-
-    outcome = convert_files(
+    outcome = ultrajax.convert_files(
         command.inputs, command.flags.out, to=command.flags.to, **inputs.keywords(command)
     )
     return command.report(outcome)

@@ -1,12 +1,9 @@
 """The flags of commands that read recordings."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ultrajax.launch.command import Command
-
-if TYPE_CHECKING:
-    from ultrajax.io.settings.resolver import SettingsResolver
 
 _SETTINGS = {
     "tip": "The side that the tongue's tip is on: left or right. Default: found.",
@@ -35,12 +32,3 @@ def keywords(command: Command) -> dict[str, Any]:
     """Returns the flags that `add_flags` defined, as a job's keywords."""
     names = ["recordings", *_SETTINGS]
     return {name: command.flags[name].value or None for name in names if name in command.flags}
-
-
-def given(command: Command) -> "SettingsResolver":
-    """The command's flags and its table."""
-    from ultrajax.io.settings.resolver import SettingsResolver
-    from ultrajax.io.settings.values import Settings
-
-    cells = {name: command.flags[name].value or "" for name in _SETTINGS if name in command.flags}
-    return SettingsResolver(Settings.parse(cells, "--"), command.path("recordings"))

@@ -5,7 +5,8 @@ ultrajax measure INPUT... --out=DIR
 
 import sys
 
-from ultrajax.launch import inputs
+import ultrajax
+from ultrajax.launch import inputs, jax_options
 from ultrajax.launch.command import Command
 
 command = Command(__doc__, inputs="Name at least one file or folder.")
@@ -26,11 +27,9 @@ inputs.add_flags(command, [*inputs.SETTINGS, "spline"])
 
 @command.main
 def main() -> int:
-    """Measures the inputs, and returns the exit status."""
-    from ultrajax.jobs.measure.job import measure_files
-
+    jax_options.split_cpu()
     flags = command.flags
-    outcome = measure_files(
+    outcome = ultrajax.measure_files(
         command.inputs,
         flags.out,
         textgrids=flags.textgrids,

@@ -59,7 +59,8 @@ def missing_from_docstring(thing):
         return missing
     described = re.findall(r"^    \**(\w+):", section(docstring, "Args"), re.MULTILINE)
     missing += [f"Args: {name}" for name in inspect.signature(thing).parameters if name not in described]
-    if not section(docstring, "Returns").strip():
+    returns_something = inspect.signature(thing).return_annotation is not None
+    if returns_something and not section(docstring, "Returns").strip():
         missing.append("Returns:")
     return missing
 

@@ -3,8 +3,10 @@ from .io.contours import Contours
 from .io.inputs.finding import read_recording
 from .io.recording import Recording
 from .jobs.age import estimate_ages
+from .jobs.convert import convert_files
 from .jobs.demo import run_demo, write_practice_study
 from .jobs.gestures import label_gestures
+from .jobs.measure.job import measure_files
 from .jobs.outcome import Outcome
 from .jobs.trace.job import trace_files
 from .jobs.trace.recording import trace
@@ -21,10 +23,12 @@ __all__ = [
     "Outcome",
     "Recording",
     "Report",
+    "convert_files",
     "estimate_ages",
     "evaluate",
     "finetune",
     "label_gestures",
+    "measure_files",
     "prepare",
     "pretrain",
     "read_recording",

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 
-from ultrajax.analysis.hmm import decode, fit_hmm
+from ultrajax.analysis.hmm import decode_hmm, fit_hmm
 
 
 def test_decoding_equals_a_sum_over_all_paths():
@@ -14,7 +14,7 @@ def test_decoding_equals_a_sum_over_all_paths():
     expected = np.zeros((5, 3))
     for path in map(list, itertools.product(range(3), repeat=5)):
         expected[range(5), path] += posteriors[range(5), path].prod() * moves[path[:-1], path[1:]].prod()
-    found = decode({"seconds": seconds, "followers": followers}, np.arange(5) / 100, posteriors)
+    found = decode_hmm({"seconds": seconds, "followers": followers}, np.arange(5) / 100, posteriors)
     np.testing.assert_allclose(found, expected / expected.sum(1, keepdims=True), atol=1e-6)
 
 

@@ -69,3 +69,9 @@ def test_the_phantom_is_seeded_and_its_labels_lie_under_the_echo(traced_phantom,
     x, y = points[:, 5].round().astype(int).T
     profile = [frames[np.arange(len(frames)), y - above, x].mean() for above in range(-15, 16)]
     assert 0 <= np.argmax(profile) - 15 <= 5
+
+
+@pytest.mark.parametrize("name", ["P6_100mlSpark", "P13_100mlSpark"])
+def test_a_bright_real_scan_is_not_taken_as_dark_on_light(shared, name, cache_dir):
+    example = TracedFrames(shared / "traced/train" / name, cache_dir).load()[0]
+    assert not json.loads(example["scan"])["is_inverted"]

@@ -15,7 +15,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples/phone_task.py"
 
 
 def test_a_new_task_trains_resumes_and_is_scored(run_command, refusal, tmp_path, monkeypatch):
-    phantom.write_recordings(tmp_path / "data", speakers=5, utterances=2)
+    phantom.write_recordings(tmp_path / "data", speakers=1, utterances=10)
     data, run = f"--data={tmp_path / 'data'}", tmp_path / "run"
     task = runpy.run_path(str(EXAMPLE))["PhoneTask"]()
 
@@ -23,9 +23,9 @@ def test_a_new_task_trains_resumes_and_is_scored(run_command, refusal, tmp_path,
         patch.setattr(registry, "TASKS", [*registry.TASKS, task])  # The one line.
         assert run_command("train", "--config=cnn_phones", "--set=width=8", data, f"--workdir={run}") == 0
         accuracy = pandas.read_csv(run / "scores.csv", index_col="method").accuracy
-        assert accuracy["model"] > accuracy["majority class"] + 0.1
+        assert accuracy["model"] > 0.8 > 0.3 > accuracy["majority class"]
         report = ultrajax.evaluate(run, tmp_path / "data")
-        assert report.split.startswith("1 held-out speaker(s) of 5")
+        assert report.split.startswith("2 held-out recording(s) of 10")
         assert report.scores["model"]["accuracy"] == pytest.approx(accuracy["model"])
         assert ultrajax.finetune(run).scores == report.scores
         assert "width is 8, not 16" in refusal("train", "--config=cnn_phones", data, f"--workdir={run}")

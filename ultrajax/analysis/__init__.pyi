@@ -1,5 +1,5 @@
 from .curves import mean_sum_of_distances, resample
-from .hmm import HMM, decode, fit_hmm
+from .hmm import HMM, decode_hmm, fit_hmm
 from .labelling import find_gestures
 from .motion import Gesture, gesture_landmarks, landmarks_round, pixel_difference, velocity
 from .shape import (
@@ -15,7 +15,7 @@ __all__ = [
     "HMM",
     "Gesture",
     "curvature",
-    "decode",
+    "decode_hmm",
     "dorsum_excursion_index",
     "find_gestures",
     "find_repeats",

@@ -59,7 +59,7 @@ def fit_hmm(
             left out count as this class.
 
     Returns:
-        The model, for `decode`.
+        The model, for `decode_hmm`.
 
     Example:
         >>> import numpy as np
@@ -111,7 +111,7 @@ def _times_across_gaps(
     return np.diff(times)[is_gap]
 
 
-def decode(
+def decode_hmm(
     hmm: HMM, times: Float[np.ndarray, " frame"], posteriors: Float[np.ndarray, "frame class"]
 ) -> Float[np.ndarray, "frame class"]:
     """Returns each frame's posterior given the whole recording, by the forward-backward algorithm.
@@ -140,7 +140,7 @@ def decode(
         >>> from ultrajax import analysis
         >>> hmm = analysis.HMM(seconds=np.array([0.1, 0.1]), followers=np.array([[0, 1], [1, 0]]))
         >>> second = np.array([0.1, 0.1, 0.6, 0.1, 0.1, 0.9, 0.9, 0.9])
-        >>> decoded = analysis.decode(hmm, np.arange(8) / 100, np.c_[1 - second, second])
+        >>> decoded = analysis.decode_hmm(hmm, np.arange(8) / 100, np.c_[1 - second, second])
         >>> decoded.argmax(1).tolist()
         [0, 0, 0, 0, 0, 1, 1, 1]
     """

@@ -144,7 +144,7 @@ class Contours:
             points = np.where(is_missing.any(-1, keepdims=True), np.nan, points)
         return cls(points=points, **(unknown | fields))
 
-    def noting(self, *notes: str) -> "Contours":
+    def with_notes(self, *notes: str) -> "Contours":
         """Adds to what the user should know.
 
         Args:
@@ -156,7 +156,7 @@ class Contours:
         Example:
             >>> import numpy as np
             >>> from ultrajax import Contours
-            >>> Contours.of(np.zeros((1, 11, 2))).noting("the probe slipped").notes
+            >>> Contours.of(np.zeros((1, 11, 2))).with_notes("the probe slipped").notes
             ('the probe slipped',)
         """
         return dataclasses.replace(self, notes=(*self.notes, *notes))
@@ -180,7 +180,7 @@ class Contours:
         tied = np.flatnonzero(np.diff(times) == 0) + 1
         is_same = np.isclose(self.points[tied], self.points[tied - 1], rtol=0, equal_nan=True).all((1, 2))
         if len(tied) == len(times) - 1 and not is_same.all():
-            return self.noting("its contours differ and all have one time, so it is taken to have none")
+            return self.with_notes("its contours differ and all have one time, so it is taken to have none")
         repeats = self.repeats.copy()
         repeats[tied[is_same]] = True
         return dataclasses.replace(self, times=times, repeats=repeats)

@@ -78,8 +78,8 @@ def at_rate(
     Frame 0 keeps its time, or is at 0 if it had none.
     """
     counts = counts_in(names, fps) if names else frames
-    own_rate = rate_of(times, frames, names) or fps
-    time_of_frame_0 = np.nan_to_num(times[0] - counts[0] / own_rate)
+    stated_rate = rate_of(times, frames, names) or fps
+    time_of_frame_0 = np.nan_to_num(times[0] - counts[0] / stated_rate)
     return time_of_frame_0 + counts / fps
 
 

@@ -132,9 +132,9 @@ class Recording:
         found = [black if frame is None else frame for frame in self.reader(distinct)]
         return np.stack(found)[order]
 
-    def noting(self, note: str) -> "Recording":
-        """Returns the recording with one more thing that the user should know."""
-        return dataclasses.replace(self, notes=(*self.notes, note))
+    def with_notes(self, *notes: str) -> "Recording":
+        """Returns the recording with more that the user should know."""
+        return dataclasses.replace(self, notes=(*self.notes, *notes))
 
     @property
     def bounds(self) -> Box:

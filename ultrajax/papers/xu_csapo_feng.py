@@ -91,9 +91,10 @@ def reproduce_age(
 
     Example:
         >>> import ultrajax
-        >>> summary, by_frame, by_child = ultrajax.reproduce_age("core-uxtd", "runs/tables")  # doctest: +SKIP
-        >>> by_frame.scores["rotation 5"]["published_mse_by_frame"]  # doctest: +SKIP
-        2.03
+        >>> small = {"canvas": (10, 12), "finetune.epochs": 1}
+        >>> summary, by_frame, by_child = ultrajax.reproduce_age("runs/demo/children", "out", overrides=small)
+        >>> summary.scores["here"]["children"], list(by_child.scores)[:3]
+        (40, ['none', 'rotation 5', 'rotation 10'])
     """
     chosen = chosen_config(config, overrides)
     if not (isinstance(chosen, AgeConfig) and chosen.holdout and chosen.finetune.epochs):

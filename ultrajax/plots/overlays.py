@@ -13,7 +13,6 @@ from jaxtyping import Int
 from PIL import Image, ImageDraw, ImageFont
 
 from ultrajax.io.contours import Contours
-from ultrajax.io.output import movie
 from ultrajax.io.recording import spread
 from ultrajax.io.sector import Sector
 from ultrajax.scan.view import Canvas, Window
@@ -88,6 +87,8 @@ class Painter:
 
     def write_video(self, path: Path, audio: Path | None) -> None:
         """Writes a video of every frame, each at its own time."""
+        from ultrajax.io.output import movie  # PyAV is slow to import, and other inputs do without it.
+
         canvases = self._pictures.of(self._contours.frames)
         tiles = (np.asarray(self._tile(row, canvas)) for row, canvas in enumerate(canvases))
         movie.write_movie(path, tiles, (_TILE_HEIGHT, _TILE_WIDTH), self._contours.times, audio)

@@ -27,7 +27,7 @@ class Pane(NamedTuple):
 
     sector: Sector
     bounds: Box  # The part of the frame that may show it.
-    inverted: float  # The probability that echoes are dark on light. Normal scans give under 0.1.
+    inverted: float  # The probability that echoes are dark on light. Normal scans give up to 0.4.
     clarity: float  # How sure the beams' direction is. Real scans give 0.98, and photographs under 0.9.
 
 

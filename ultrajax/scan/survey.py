@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from ultrajax.io.recording import Recording, spread
-from ultrajax.io.sector import Box, Sector
+from ultrajax.io.sector import Box, Edge, Sector
 from ultrajax.scan.panes import Frames, Pane, find_panes
 from ultrajax.scan.tongue import CERTAIN, LIKELY, Sighting, sight
 from ultrajax.scan.view import View
@@ -56,20 +56,24 @@ def survey(recording: Recording) -> Survey:
     return Survey(recording.shape, tuple(best))
 
 
+def read_pane(frames: Frames, pane: Pane, probe: Edge) -> Candidate:
+    """Shows a pane to the tracer. One that may be dark on light is taken the way that looks more a tongue."""
+    view = View(pane.sector, pane.sector.box(pane.bounds), shipped_tracer().config.canvas, probe)
+    readings = [Candidate(pane.sector, pane.bounds, False, sight(frames, view))]
+    if pane.inverted > _MAY_BE_INVERTED:
+        readings.append(Candidate(pane.sector, pane.bounds, True, sight(255 - frames, view)))
+    return max(readings, key=lambda reading: reading.merit)
+
+
 def _candidates(recording: Recording, frames: Frames) -> list[Candidate]:
-    """From the best. A pane that the screener doubts counts only if the tracer has no doubt of it."""
+    """Returns them from the best. A pane that the screener doubts counts only if the tracer does not."""
     if recording.sector:
         panes = [Pane(recording.sector, recording.bounds, inverted=0.0, clarity=1.0)]
     else:
         panes = find_panes(frames, recording.bounds)
     candidates = []
     for pane in panes:
-        probe = recording.given.probe_at or pane.sector.probe
-        view = View(pane.sector, pane.sector.box(pane.bounds), shipped_tracer().config.canvas, probe)
-        readings = [Candidate(pane.sector, pane.bounds, False, sight(frames, view))]
-        if pane.inverted > _MAY_BE_INVERTED:
-            readings.append(Candidate(pane.sector, pane.bounds, True, sight(255 - frames, view)))
-        candidate = max(readings, key=lambda reading: reading.merit)
+        candidate = read_pane(frames, pane, recording.given.probe_at or pane.sector.probe)
         if pane.clarity > _LEAST_CLARITY or candidate.merit > CERTAIN:
             candidates.append(candidate)
     return sorted(candidates, key=lambda candidate: -candidate.merit)

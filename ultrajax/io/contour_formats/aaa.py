@@ -81,7 +81,7 @@ def read(request: ReadRequest) -> Iterator[Contours]:
             continue
         contours = export.contours_of(unfinished.pop(key))
         if has_several and not export.is_dated:
-            contours = contours.noting(_UNDATED_NOTE)
+            contours = contours.with_notes(_UNDATED_NOTE)
         yield dataclasses.replace(
             contours,
             recording=f"{request.name}/{numbers[key]:03}" if has_several else request.name,

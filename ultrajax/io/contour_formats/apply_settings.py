@@ -11,7 +11,7 @@ from ultrajax.io.contour_formats.curve_checks import probe_edge_of
 from ultrajax.io.contour_formats.formats import ContourFormat
 from ultrajax.io.contours import Contours
 from ultrajax.io.inputs.source import Source
-from ultrajax.io.settings.resolver import FileValue, own_rate
+from ultrajax.io.settings.resolver import FileValue, stated_rate
 from ultrajax.io.settings.values import Settings
 
 _LEAVE_OUT = "leave it out"
@@ -39,17 +39,17 @@ def apply_settings(
         InputError: If a row of the table asks for what cannot be done.
     """
     where = f"'{contours.recording}' in {source.path}"
-    row = source.given.row_of(contours.recording, within=file_row)
+    row = source.resolver.row_of(contours.recording, within=file_row)
     file_values = _file_values(contours, file_format)
     if in_pixels and not contours.has_pixels:
         del file_values["mm_per_px"]
-    settings, notes = source.given.resolve(where, row, file_values)
+    settings, notes = source.resolver.resolve(where, row, file_values)
     if row.time_offset and math.isnan(contours.given.time_offset or 0):
         raise InputError(
             f"{where} was traced by ultrajax 0.2.0, which did not record whether it added this "
             "time_offset. Trace it again, or leave that column out if it did."
         )
-    contours = contours.noting(*notes, *_replacement_notes(contours.given, settings))
+    contours = contours.with_notes(*notes, *_replacement_notes(contours.given, settings))
     contours = _oriented(contours, settings, file_format)
     contours = _scaled(contours, settings)
     contours = _timed(contours, settings)
@@ -100,7 +100,7 @@ def _file_values(contours: Contours, file_format: ContourFormat) -> dict[str, Fi
 
     rate = frame_times.rate_of(contours.times, contours.frames, contours.images)
     if rate and not given.fps:
-        values["fps"] = own_rate(rate, np.ptp(contours.times))
+        values["fps"] = stated_rate(rate, np.ptp(contours.times))
     return values
 
 
@@ -119,9 +119,11 @@ def _oriented(contours: Contours, settings: Settings, file_format: ContourFormat
     if contours.has_pixels and not contours.probe:
         probe = settings.probe_at or probe_edge_of(contours.points)
         if not probe and file_format.y_may_run_up:
-            return contours.noting("its shapes do not tell which way is up; give --probe_at as well as --tip")
+            return contours.with_notes(
+                "its shapes do not tell which way is up; give --probe_at as well as --tip"
+            )
         if probe == "top" and not settings.probe_at:
-            contours = contours.noting(
+            contours = contours.with_notes(
                 "by how its shapes arch, y runs away from the probe; --probe_at overrules that"
             )
         contours = contours.with_probe_at(probe or "bottom")

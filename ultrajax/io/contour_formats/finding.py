@@ -8,7 +8,7 @@ from pathlib import Path
 from ultrajax.errors import InputError
 from ultrajax.io.contour_formats.formats import format_names, format_of, unknown_format
 from ultrajax.io.contour_formats.interface import TABLE_SUFFIXES
-from ultrajax.io.inputs.finding import named, recordings_in, source_at, users_files
+from ultrajax.io.inputs.finding import recordings_in, source_at, users_files, with_unique_names
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.settings.resolver import SettingsResolver
@@ -33,7 +33,7 @@ def find_contour_files(inputs: Sequence[Path], resolver: SettingsResolver) -> li
         if not sources:
             raise InputError(f"{path} holds no contours. Give {format_names()}.")
         found += sources
-    return [dataclasses.replace(source, given=resolver) for source in named(found)]
+    return [dataclasses.replace(source, resolver=resolver) for source in with_unique_names(found)]
 
 
 def contour_files_in(path: Path) -> Iterator[Source]:

@@ -202,7 +202,7 @@ def _contours_of(tongue: _PointCollector, landmarks: _PointCollector | None) -> 
         grid = landmarks.take_grid(frames, np.arange(len(OTHER_PARTS)))
         contours = dataclasses.replace(contours, landmarks=grid[..., :2], landmark_confidence=grid[..., 2])
     if tongue.is_edited:
-        contours = contours.noting(_EDITED_NOTE)
+        contours = contours.with_notes(_EDITED_NOTE)
     return contours
 
 

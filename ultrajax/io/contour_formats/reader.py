@@ -39,12 +39,12 @@ class ContourReader:
         file_format = format_of(source.stills[0] if source.stills else source.path)
         if file_format is None:
             raise unknown_format(source.path)
-        file_row = source.given.look_up(source.name, source.path.suffix)
+        file_row = source.resolver.look_up(source.name, source.path.suffix)
         request = ReadRequest(
             path=source.path,
             name=source.name,
             frame_files=source.stills,
-            spline=(file_row or Settings()).over(source.given.flags).spline,
+            spline=(file_row or Settings()).over(source.resolver.flags).spline,
             with_landmarks=self._with_landmarks,
             client_number=self._client_number,
         )

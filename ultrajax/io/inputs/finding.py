@@ -63,21 +63,21 @@ def read_recording(path: str | os.PathLike[str], **settings: Any) -> Recording:
     unknown = settings.keys() - set(NAMES)
     if unknown:
         raise TypeError(f"read_recording() got an unexpected keyword argument '{unknown.pop()}'")
-    given = SettingsResolver(Settings.from_keywords(settings, where=""))
-    first, *others = find_sources([Path(path)], given)
+    resolver = SettingsResolver(Settings.from_keywords(settings, where=""))
+    first, *others = find_sources([Path(path)], resolver)
     if others:
         raise InputError(f"{path} holds {len(others) + 1} recordings. Name one, such as {first.path}.")
     return first.open()
 
 
 def find_sources(
-    inputs: Sequence[Path], given: SettingsResolver | None = None, are_splits: bool = False
+    inputs: Sequence[Path], resolver: SettingsResolver | None = None, are_splits: bool = False
 ) -> list[Source]:
     """Returns every recording in these files and folders, once, with its name, speaker and settings.
 
     Args:
         inputs: What the user named.
-        given: The flags and the table.
+        resolver: The flags and the table.
         are_splits: Whether `inputs` are such as train/ and test/, whose names are not speakers'.
 
     Raises:
@@ -89,13 +89,13 @@ def find_sources(
         if not sources:
             raise InputError(f"{path} holds no recordings. Name a folder with {table.format_names()} files.")
         found += sources
-    given = given or SettingsResolver()
-    sources = with_rows(named(found, are_splits), given, is_all=True)
-    given.check_rows()
+    resolver = resolver or SettingsResolver()
+    sources = with_rows(with_unique_names(found, are_splits), resolver, has_no_other_input=True)
+    resolver.check_rows()
     return sources
 
 
-def named(sources: Sequence[Source], are_splits: bool = False) -> list[Source]:
+def with_unique_names(sources: Sequence[Source], are_splits: bool = False) -> list[Source]:
     """Returns each source once, under a name of its own, with the speaker and session of its place."""
     sources = _told_apart(_without_repeats(sources))
     owners = [source.speaker for source in sources]
@@ -107,17 +107,21 @@ def named(sources: Sequence[Source], are_splits: bool = False) -> list[Source]:
     ]
 
 
-def with_rows(recordings: Sequence[Source], given: SettingsResolver, is_all: bool) -> list[Source]:
-    """Returns the recordings with their settings. `is_all` says that the command has no other input."""
-    is_only_input = is_all and len(recordings) == 1
+def with_rows(
+    recordings: Sequence[Source], resolver: SettingsResolver, has_no_other_input: bool
+) -> list[Source]:
+    """Returns the recordings with their settings. The last argument says that they are all the inputs."""
+    is_only_input = has_no_other_input and len(recordings) == 1
     settled = []
     for source in recordings:
-        row = given.row_of(source.name, source.path.suffix)
+        row = resolver.row_of(source.name, source.path.suffix)
         if is_only_input:  # The flags can be meant for no other, so they count as its row.
-            row = row.over(dataclasses.replace(given.flags, spline=None))
+            row = row.over(dataclasses.replace(resolver.flags, spline=None))
         speaker = row.speaker or source.speaker
         session = row.session or source.session or speakers.session_of(source.name, speaker)
-        settled.append(dataclasses.replace(source, row=row, given=given, speaker=speaker, session=session))
+        settled.append(
+            dataclasses.replace(source, row=row, resolver=resolver, speaker=speaker, session=session)
+        )
     return settled
 
 

@@ -10,7 +10,7 @@ from ultrajax.io import frame_times
 from ultrajax.io.recording import MIN_SIDE, Recording
 from ultrajax.io.recording_formats import images, table, ult
 from ultrajax.io.sector import Box
-from ultrajax.io.settings.resolver import FileValue, SettingsResolver, own_rate
+from ultrajax.io.settings.resolver import FileValue, SettingsResolver, stated_rate
 from ultrajax.io.settings.values import Settings
 
 
@@ -25,7 +25,7 @@ class Source:
         session: When it was recorded, as a rule by the folders below the speaker's.
         stills: Its files, if each frame has one of its own.
         row: Its row of the `--recordings` table.
-        given: The command's flags and table.
+        resolver: The command's flags and table.
         notes: What the user should know of how it was found.
     """
 
@@ -35,7 +35,9 @@ class Source:
     session: str = ""
     stills: tuple[Path, ...] = ()
     row: Settings = dataclasses.field(default_factory=Settings)
-    given: SettingsResolver = dataclasses.field(default_factory=SettingsResolver, compare=False, repr=False)
+    resolver: SettingsResolver = dataclasses.field(
+        default_factory=SettingsResolver, compare=False, repr=False
+    )
     notes: tuple[str, ...] = ()
 
     @property
@@ -46,7 +48,7 @@ class Source:
     @property
     def settings(self) -> Settings:
         """All that its row and the flags ask for. `open` applies what is for this kind of file."""
-        return self.row.over(self.given.flags)
+        return self.row.over(self.resolver.flags)
 
     @property
     def is_raw(self) -> bool:
@@ -80,7 +82,7 @@ class Source:
         return self._with_settings(recording)
 
     def _with_settings(self, recording: Recording) -> Recording:
-        settings, notes = self.given.resolve(str(self.path), self.row, _file_values(recording))
+        settings, notes = self.resolver.resolve(str(self.path), self.row, _file_values(recording))
         if settings.crop:
             _check_crop(recording, settings.crop)
         times = recording.times
@@ -106,7 +108,7 @@ def _file_values(recording: Recording) -> dict[str, FileValue]:
 
     rate = frame_times.rate_of(recording.times, np.arange(len(recording)), recording.images)
     if rate:
-        values["fps"] = own_rate(rate, np.ptp(recording.times))
+        values["fps"] = stated_rate(rate, np.ptp(recording.times))
 
     region_scales = (region.mm_per_px for region in recording.regions if region.mm_per_px)
     scale = recording.mm_per_px or next(region_scales, None)

@@ -47,7 +47,7 @@ class FileValue(NamedTuple):
         return bool(np.allclose(value, self.value, rtol=0, atol=self.tolerance))
 
 
-def own_rate(rate: float, seconds: float) -> FileValue:
+def stated_rate(rate: float, seconds: float) -> FileValue:
     """Returns what a file states whose frames have times, at `rate` frames a second for `seconds`.
 
     Another rate agrees with it if it would move no frame by a millisecond.

@@ -8,7 +8,7 @@ from ultrajax.errors import InputError
 from ultrajax.io.contour_formats.finding import contour_files_in
 from ultrajax.io.contour_formats.formats import format_names
 from ultrajax.io.inputs.companions import grid_beside
-from ultrajax.io.inputs.finding import named, recordings_in, with_rows
+from ultrajax.io.inputs.finding import recordings_in, with_rows, with_unique_names
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.output.originals import Originals
 from ultrajax.io.settings.resolver import SettingsResolver
@@ -46,8 +46,12 @@ class Inputs:
             contour_files += files_here
             recordings += recordings_here
         self.paths = paths
-        self.contour_files = [dataclasses.replace(source, given=resolver) for source in named(contour_files)]
-        self.recordings = with_rows(named(recordings), resolver, is_all=not contour_files)
+        self.contour_files = [
+            dataclasses.replace(source, resolver=resolver) for source in with_unique_names(contour_files)
+        ]
+        self.recordings = with_rows(
+            with_unique_names(recordings), resolver, has_no_other_input=not contour_files
+        )
         self.untraced = _untraced(self.recordings, self.contour_files)
         self._textgrids = TextGridIndex(textgrids) if textgrids else None
         self._recording_paths = {source.name: source.path for source in self.recordings}

@@ -2,10 +2,10 @@
 
 import contextlib
 import itertools
-from collections.abc import Generator, Sequence
-from typing import Any, cast
+from collections.abc import Sequence
+from typing import Any
 
-from ultrajax.errors import InputError, describe
+from ultrajax.errors import InputError
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.output.results import CONTOURS, MEASURES, renewing
 from ultrajax.io.settings.resolver import SettingsResolver
@@ -16,7 +16,6 @@ from ultrajax.jobs.measure.options import Options, parse_landmarks
 from ultrajax.jobs.measure.tables import MeasureTables
 from ultrajax.jobs.outcome import Outcome
 from ultrajax.jobs.paths import Location, Locations, as_path, as_paths
-from ultrajax.messages import tell
 
 
 def measure_files(
@@ -93,13 +92,6 @@ def measure_files(
         return _MeasureJob(found, resolver, folder, tables, options).run(model)
 
 
-class _SilentOutcome(Outcome):
-    """Keeps faults untold, so that those of measuring can follow all that tracing has to tell."""
-
-    def _fail(self, error: InputError | OSError) -> None:
-        self.faults.append(describe(error))
-
-
 class _MeasureJob:
     """One call of `measure_files`, in a folder that has been claimed."""
 
@@ -116,8 +108,7 @@ class _MeasureJob:
         self._out = out
         self._tables = tables
         self._outcome = Outcome()
-        measuring = _SilentOutcome() if inputs.untraced else self._outcome
-        self._measurer = Measurer(inputs, options, tables, measuring)
+        self._measurer = Measurer(inputs, options, tables, self._outcome)
 
     def run(self, model: Location | None) -> Outcome:
         """If a flag applies to no input, or nothing can be read, earlier tables stay."""
@@ -143,18 +134,12 @@ class _MeasureJob:
         results = CONTOURS._replace(derived=())  # The earlier measures are renewed by themselves.
         with (
             renewing(self._out, results, "measure", inputs.paths),
-            contextlib.closing(cast(Generator, traced)),
+            contextlib.closing(traced),
         ):
             # Tracing starts first, so that a bad model is refused before the files are measured.
             first = list(itertools.islice(traced, 1))
             measurer.measure_contour_files()
             measurer.measure_traced(itertools.chain(first, traced), self._out.path / "contours.csv")
-            for _ in traced:  # The tables of `trace` are completed even if measuring stopped short.
-                pass
-        self._outcome.done = measurer.outcome.done
-        for fault in measurer.outcome.faults:
-            self._outcome.faults.append(fault)
-            tell(fault)
 
     def _finish(self) -> None:
         """Adds the pixel differences, puts the tables in place, draws the figures, and sums up."""
@@ -164,7 +149,7 @@ class _MeasureJob:
             self._tables.append("pixel_difference.csv", columns)
         self._tables.commit()
         figure_count = measurer.figures.write(self._out, outcome)
-        measurer.outcome.tell_notes()
+        outcome.tell_notes()
         folder = self._out.path
         outcome.summary += [
             f"Measured {outcome.done} recording(s), with {measurer.token_count} labelled interval(s).",

@@ -1,7 +1,7 @@
 """Traces many recordings into one folder."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -100,7 +100,7 @@ def trace_sources(
     *,
     model: Location | None = None,
     check: Callable[[], None] | None = None,
-) -> Iterator[tuple[Source, Contours]]:
+) -> Generator[tuple[Source, Contours], None, None]:
     """Yields each recording's contours to a job that goes on from them, and writes what `trace` does.
 
     The tables are complete once it is exhausted. `check` is that of `Runner.run`.

@@ -80,8 +80,11 @@ def reproduce_gestures(
 
     Example:
         >>> import ultrajax
-        >>> by_frame, by_speaker = ultrajax.reproduce_gestures("labelled", "runs/table")  # doctest: +SKIP
-        >>> by_frame.scores["tDBN 646-646-3230"]["published"]  # doctest: +SKIP
+        >>> by_frame, by_speaker = ultrajax.reproduce_gestures(
+        ...     "runs/demo/recordings", "runs/table", frames=100, width=0.01
+        ... )
+        Frames by class: ...
+        >>> by_frame.scores["tDBN 646-646-3230"]["published"]
         0.8664
     """
     chosen = chosen_config(config or QUICK_PAPER_GESTURES, overrides)

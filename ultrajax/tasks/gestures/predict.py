@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, UInt8
 
-from ultrajax.analysis.hmm import decode
+from ultrajax.analysis.hmm import decode_hmm
 from ultrajax.analysis.labelling import NONE
 from ultrajax.configs import GestureConfig
 from ultrajax.io.recording import Recording
@@ -69,7 +69,7 @@ class Labeller:
                 yield stack
 
         posteriors = self.frame_by_frame(stacks())
-        return decode(self._hmm, recording.times, posteriors) if self._hmm else posteriors
+        return decode_hmm(self._hmm, recording.times, posteriors) if self._hmm else posteriors
 
 
 def _posteriors(

@@ -86,7 +86,7 @@ def _in_regions(recording: Recording, stated: list[StatedRegion], stored_shape: 
     height, width = stored_shape
     if any(region.box[2] > width + 1 or region.box[3] > height + 1 for region in stated):
         note = "its image region exceeds the picture, so its scale is stale; give --mm_per_px"
-        return recording.noting(note)
+        return recording.with_notes(note)
     stretch = recording.shape[1] / width
     regions = [_squared(region, stretch, recording.shape) for region in stated]
 
@@ -97,7 +97,7 @@ def _in_regions(recording: Recording, stated: list[StatedRegion], stored_shape: 
 
     scales = {region.mm_per_px for region in regions}
     if scales == {None}:
-        return recording.noting("its image region has no usable scale; for millimetres give --mm_per_px")
+        return recording.with_notes("its image region has no usable scale; for millimetres give --mm_per_px")
     if len(scales) > 1:
         return dataclasses.replace(recording, regions=tuple(regions))
     return dataclasses.replace(recording, mm_per_px=scales.pop())

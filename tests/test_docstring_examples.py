@@ -1,0 +1,39 @@
+"""Runs every `>>>` example in the source, each in an empty folder of its own."""
+
+import doctest
+import importlib
+import shutil
+from pathlib import Path
+
+import pytest
+
+import ultrajax
+
+ROOT = Path(__file__).parents[1]
+MODULES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted((ROOT / "ultrajax").rglob("*.py"))
+    if ">>> " in path.read_text(encoding="utf-8")
+]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """Examples that need data or a model take them from the demo."""
+    folder = tmp_path_factory.mktemp("demo")
+    ultrajax.run_demo(folder)
+    return folder
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_examples(name, request, tmp_path_factory, monkeypatch):
+    docstrings = [
+        each for each in doctest.DocTestFinder().find(importlib.import_module(name)) if each.examples
+    ]
+    assert docstrings
+    for docstring in docstrings:
+        monkeypatch.chdir(tmp_path_factory.mktemp("example"))
+        if "runs/demo" in docstring.docstring or "run_demo" in docstring.docstring:
+            shutil.copytree(request.getfixturevalue("demo"), "runs/demo")
+        runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+        assert not runner.run(docstring).failed, docstring.name
