@@ -18,9 +18,10 @@ from ultrajax.scan.verdict import Scan
 from ultrajax.scan.view import Canvas
 
 # The screener costs as much as tracing three frames, so it sees one a block unless something changes.
-_BLOCK, _BLOCK_BYTES = 128, 32 << 20
+_BLOCK = 128
+_BLOCK_BYTES = 32 << 20
 _CUT = 10.0  # The mean change, in grey levels of coarse cells, that a tongue seldom makes in one frame.
-_ALIKE_CELLS = 24
+_ALIKE_CELLS = 24  # Covers that differ in fewer cells than these are taken as the same.
 
 Fault = Literal["damaged", "not ultrasound"]
 
@@ -34,7 +35,7 @@ class Canvases:
         self._examiner = Examiner(scan)
 
     def of(self, recording: Recording, frames: Int[np.ndarray, " frame"]) -> Iterator[Canvas | Fault]:
-        """For each of these rising frame numbers, its canvas or why it has none."""
+        """Yields for each of these rising frame numbers its canvas, or why it has none."""
         numbered = zip(frames.tolist(), recording.reader(frames), strict=True)
         if not self._scan.may_be_covered:
             yield from ("damaged" if frame is None else self.view.draw(frame) for _, frame in numbered)
@@ -49,22 +50,25 @@ class Canvases:
             latest = run[-1:]
 
     def draw(self, frame: Frame) -> Canvas:
-        """With any writing left in."""
+        """Returns the frame's canvas, with any writing left in."""
         return self.view.draw(self._scan.light_on_dark(frame))
 
     def on_canvas(self, cells: Cells) -> Bool[np.ndarray, "height width"]:
-        """The canvas's pixels that lie in these cells of the scan's close-up."""
-        return cells[self._cell_of_pixel]
+        """Returns which of the canvas's pixels lie in these cells of the scan's close-up."""
+        return cells.take(self._cell_of_pixel)
 
     def painted_out(self, canvas: Canvas, cells: Cells) -> Canvas:
-        """With these cells filled from their surroundings. A black patch would look like a shadow."""
+        """Fills these cells from their surroundings. A black patch would look like a shadow."""
         if not cells.any():
             return canvas
         is_covered = self.on_canvas(cells) & self.view.inside
+        if not is_covered.any():
+            return canvas
         known = self.view.inside & ~is_covered
         # A coarse copy is enough for so smooth a fill, and is quick.
         coarse = np.ceil(np.divide(canvas.shape[::-1], len(canvas) / 12)).astype(int).tolist()
-        both = Image.fromarray(np.dstack([canvas, known * np.uint8(255)]))  # Pillow weighs by opacity.
+        opacity = np.where(known, np.uint8(255), np.uint8(0))  # Pillow weighs pixels by it.
+        both = Image.fromarray(np.dstack([canvas, opacity]))
         fill = both.resize(coarse, Image.Resampling.BILINEAR).resize(both.size, Image.Resampling.BILINEAR)
         return np.where(is_covered, np.asarray(fill)[..., 0], canvas)
 
@@ -76,12 +80,15 @@ class Canvases:
             seen.cover = seen.cover or self._examiner.cover(seen.frame)
             return seen.cover
 
+        if not run:
+            return []
         cuts = np.cumsum([0, *(_is_cut(a.coarse, b.coarse) for a, b in itertools.pairwise(run))])
-        covers = [cover(0)] * len(run) if run else []
-        spans = [(0, len(run) - 1)] if run else []
+        covers = [cover(0)] * len(run)
+        spans = [(0, len(run) - 1)]
         while spans:
             first, last = spans.pop()
-            if last - first > 1 and (cuts[first] != cuts[last] or not _is_alike(cover(first), cover(last))):
+            has_cut = cuts[first] != cuts[last]
+            if last - first > 1 and (has_cut or not _is_alike(cover(first), cover(last))):
                 middle = (first + last) // 2
                 spans += [(first, middle), (middle, last)]
             else:
@@ -92,7 +99,7 @@ class Canvases:
         ]
 
     @functools.cached_property
-    def _cell_of_pixel(self) -> tuple[np.ndarray, np.ndarray]:
+    def _cell_of_pixel(self) -> Int[np.ndarray, "height width"]:
         pixels = np.moveaxis(np.indices(self.view.shape)[::-1], 0, -1)
         return self._examiner.cells_at(self.view.to_frame(pixels))
 
@@ -126,7 +133,7 @@ def in_context(
     shape: tuple[int, int],
     offsets_ms: Sequence[float],
 ) -> Iterator[UInt8[np.ndarray, "offset height width"]]:
-    """For each of the rising `frames`, the canvases at these offsets from it. Nothing else is read.
+    """Yields for each of the rising `frames` the canvases at these offsets from it. Nothing else is read.
 
     A frame that has no canvas comes as all black, and a frame stands in for a neighbour that has none.
     """
@@ -141,8 +148,8 @@ def in_context(
         while max(own, *others) not in window:
             number, canvas = next(unread)
             window[number] = blank if isinstance(canvas, str) else canvas
-        while (oldest := next(iter(window))) < min(own, *others):
-            del window[oldest]
+        while min(window) < min(own, *others):
+            del window[min(window)]
         usable = [
             other if window[own] is not blank and window[other] is not blank else own for other in others
         ]

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from scipy import ndimage
 
 from ultrajax.io.recording import Frame
@@ -17,7 +17,9 @@ from ultrajax.scan.view import Canvas, Points
 Cells = Bool[np.ndarray, "rows columns"]  # Of a scan's close-up.
 
 # Probabilities. A network loses by what is painted out in error, and a picture by what is left in.
-_SURE, _RIM, _SUSPECT = 0.85, 0.35, 0.2
+_SURE = 0.85
+_RIM = 0.35
+_SUSPECT = 0.2
 _LEAST_SCAN = 0.4  # The share of its sector that a frame must show.
 
 
@@ -47,26 +49,25 @@ class Examiner:
         self._scan = scan
 
     def close_up(self, frame: Frame) -> Canvas:
-        """With echoes light on dark."""
+        """Returns the scan as the screener takes it, with echoes light on dark."""
         return self.window.draw(self._scan.light_on_dark(frame))
 
     def cover(self, frame: Frame) -> Cover:
-        """Of a whole frame."""
+        """Examines a whole frame."""
         return self.covers([self.close_up(frame)])[0]
 
     def covers(self, close_ups: Sequence[Canvas]) -> list[Cover]:
-        """Of what `close_up` gives."""
+        """Examines pictures that `close_up` gave."""
         regions = examine(close_ups)
         return [
-            Cover(bool(sector[self._inside].mean() > _LEAST_SCAN), foreign * self._near)
+            Cover(bool(sector[self._inside].mean() > _LEAST_SCAN), np.where(self._near, foreign, 0))
             for sector, foreign in zip(regions.sector, regions.foreign, strict=True)
         ]
 
-    def cells_at(self, points: Points) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and the columns of the cells that points of the frame lie in."""
+    def cells_at(self, points: Points) -> Int[np.ndarray, "..."]:
+        """Returns the cell that each point of the frame lies in, as an index into the flattened cells."""
         cells = np.floor((self.window.to_canvas(points) + 0.5) / CELL).astype(int)
-        columns, rows = np.moveaxis(cells.clip(0, np.subtract(CENTRES.shape[1::-1], 1)), -1, 0)
-        return rows, columns
+        return np.ravel_multi_index((cells[..., 1], cells[..., 0]), CENTRES.shape[:2], mode="clip")
 
     @functools.cached_property
     def _inside(self) -> Cells:

@@ -39,7 +39,7 @@ class ScanFinder:
         self._locks: dict[str, threading.Lock] = {}
 
     def __call__(self, recording: Recording) -> Verdict:
-        """The recording's scan and status."""
+        """Returns the recording's scan and status."""
         return judge(recording, self._survey(recording.files, recording.given, lambda: recording))
 
     def usable(self, recording: Recording, orient: bool = True) -> Scan:
@@ -47,11 +47,11 @@ class ScanFinder:
         return self(recording).usable_scan(recording, orient)
 
     def is_mirrored(self, recording: Recording, orient: bool = True) -> bool:
-        """Whether its tip is on the left. It refuses as `usable` does."""
+        """Says whether its tip is on the left. It refuses as `usable` does."""
         return self.usable(recording, orient).tip == "left"
 
     def session_sector(self, recording: Recording, scan: Scan | None) -> Sector | None:
-        """The sector that recordings of one folder and scanner setting share, and so one apex.
+        """Returns the sector that recordings of one folder and scanner setting share, and so one apex.
 
         It is the median of those of the folder's largest such files, whether or not they are among the
         inputs. So it is the same however many of them are traced at once.
@@ -88,7 +88,7 @@ class ScanFinder:
 
 @functools.lru_cache(maxsize=8)
 def _largest_files(folder: Path, suffix: str, changed_at: int) -> list[Path]:
-    """By size and then by content, which unlike names and times survive copying."""
+    """Sorts by size and then by content, which unlike names and times survive copying."""
     files = [path for path in folder.glob("[!.]*") if path.suffix.lower() == suffix and path.is_file()]
     return sorted(files, key=lambda path: (-path.stat().st_size, glimpse(path)))[:_SEARCHED]
 

@@ -15,13 +15,14 @@ _NUDGES = np.array([0.05, 0.05, 5e-4, 0.05, 5e-4, 0.05])  # Of each of a sector'
 
 
 def first_guess(points: Float[np.ndarray, "point 2"], headings: Float[np.ndarray, " point"]) -> Sector:
-    """A rough sector round points of the scan, at each of which the beam has this heading."""
+    """Returns a rough sector round points of the scan, at each of which the beam has this heading."""
     middle = math.atan2(np.sin(headings).mean(), np.cos(headings).mean())
     half_angle = min(float(np.quantile(np.abs(np.angle(np.exp(1j * (headings - middle)))), 0.97)), 1.3)
     forward = np.array([math.sin(middle), -math.cos(middle)])
     sideways = np.array([math.cos(middle), math.sin(middle)])
     centre = points.mean(0)
-    along, across = (points - centre) @ forward, np.abs((points - centre) @ sideways)
+    along = (points - centre) @ forward
+    across = np.abs((points - centre) @ sideways)
     near, far = np.quantile(along, [0.002, 0.998]).tolist()
     half_width = float(np.quantile(across - (along - near) * math.tan(half_angle), 0.97))
     x, y = (centre + near * forward).tolist()
@@ -29,7 +30,7 @@ def first_guess(points: Float[np.ndarray, "point 2"], headings: Float[np.ndarray
 
 
 def fit(start: Sector, points: Float[np.ndarray, "point 2"], shares: Float[np.ndarray, " point"]) -> Sector:
-    """The sector that best explains how far each point is scan, by Levenberg and Marquardt's method.
+    """Returns the sector that best explains how far each point is scan, by Levenberg and Marquardt's method.
 
     Args:
         start: Where the search begins.
@@ -48,15 +49,19 @@ def _descend(fields: np.ndarray, points: np.ndarray, shares: np.ndarray, softnes
     def misfit(fields: np.ndarray) -> np.ndarray:
         return 0.5 + 0.5 * np.tanh(_sector(fields).beams(*points.T).inside / (2 * softness)) - shares
 
-    errors, damping = misfit(fields), 1e-3
+    errors = misfit(fields)
+    damping = 1e-3
     for _ in range(_ROUNDS):
         slopes = np.stack([misfit(fields + nudge) - errors for nudge in np.diag(_NUDGES)])
         curvature = slopes @ slopes.T
         for _ in range(6):
             damped = curvature + np.diag(damping * curvature.diagonal() + 1e-6)
             trial = _allowed(fields - _NUDGES * np.linalg.solve(damped, slopes @ errors))
-            if (trial_errors := misfit(trial)) @ trial_errors < errors @ errors:
-                fields, errors, damping = trial, trial_errors, damping / 5
+            trial_errors = misfit(trial)
+            if trial_errors @ trial_errors < errors @ errors:
+                fields = trial
+                errors = trial_errors
+                damping /= 5
                 break
             damping *= 10
         else:

@@ -32,7 +32,7 @@ class Pane(NamedTuple):
 
 
 def find_panes(frames: Frames, within: Box) -> list[Pane]:
-    """The panes that lie `within` a box of these frames, from the largest. Some frames may show no scan."""
+    """Returns the panes `within` a box of these frames, from the largest. Some frames may show no scan."""
     within = _without_black_bars(frames, within)
     whole = Window(within, SHAPE)
     rough = _panes_in(whole, frames[1::4]) or _panes_in(whole, frames)
@@ -45,7 +45,7 @@ def find_panes(frames: Frames, within: Box) -> list[Pane]:
 
 
 def _without_black_bars(frames: Frames, within: Box) -> Box:
-    """Those round a picture that is a lit rectangle. A sector may seem to run on under them."""
+    """Cuts off bars round a picture that is a lit rectangle. A sector may seem to run on under them."""
     left, top, right, bottom = within
     is_lit = frames[:, top:bottom, left:right].max(0) > _BLACK
     for rows, columns in ndimage.find_objects(is_lit.view(np.uint8)):
@@ -93,7 +93,7 @@ def _examine_both_ways(canvases: list[Canvas]) -> Any:
 
 
 def _in_frame(sector: Sector, window: Window) -> Sector:
-    """With a heading from -45 to 315 degrees, so that no usual one lies where they wrap round."""
+    """Gives it a heading from -45 to 315 degrees, so that no usual one lies where they wrap round."""
     heading = (sector.heading + math.pi / 4) % math.tau - math.pi / 4
     moved = sector.scaled(1 / window.scale, window.to_frame(np.zeros(2)))
     return dataclasses.replace(moved, heading=heading)

@@ -42,15 +42,15 @@ class Pictures:
         self._always_hidden = self._lasting_writing()
 
     def of(self, frames: Int[np.ndarray, " frame"]) -> Iterator[Canvas]:
-        """For each of these rising frame numbers a picture, which is black if the frame is no scan."""
+        """Yields for each of these rising frame numbers a picture, which is black if the frame is no scan."""
         others = self._examined(frames[~np.isin(frames, list(self._kept))])
         for frame in frames.tolist():
             canvas, cover = self._kept[frame] if frame in self._kept else next(others)
-            if cover is None:
-                yield canvas * self._inside
-            else:
-                hidden = (cover.suspect | self._always_hidden).repeat(CELL, 0).repeat(CELL, 1)
-                yield canvas * (self._inside & ~hidden & cover.is_ultrasound)
+            is_shown = self._inside
+            if cover:
+                is_hidden = (cover.suspect | self._always_hidden).repeat(CELL, 0).repeat(CELL, 1)
+                is_shown = self._inside & ~is_hidden & cover.is_ultrasound
+            yield np.where(is_shown, canvas, np.uint8(0))
 
     def _examined(self, frames: np.ndarray) -> Iterator[tuple[Canvas, Cover | None]]:
         read = self._recording.reader(frames)

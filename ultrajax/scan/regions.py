@@ -23,7 +23,7 @@ _SURROUND = 0.04  # Of a sector's size: what a close-up shows of the screen roun
 
 
 def examine(canvases: Iterable[Canvas]) -> Any:
-    """`Regions` of NumPy arrays with a row for each canvas of `SHAPE`, and probabilities for logits."""
+    """Returns `Regions` in NumPy, with a row for each canvas of `SHAPE` and probabilities for logits."""
     return _predictor()(canvases)
 
 

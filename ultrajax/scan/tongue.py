@@ -16,14 +16,18 @@ from ultrajax.training.predict import Predictor
 from ultrajax.training.saved_model import shipped_tracer
 
 # Of `Sighting.likeness`. Real tongues gave 0.65 to 1.1, and two hearts 0.5 and 0.7.
-POSSIBLE, LIKELY, CERTAIN = 0.6, 0.72, 0.85
+POSSIBLE = 0.6
+LIKELY = 0.72
+CERTAIN = 0.85
 
 # Canvas pixels within which a vote agrees with its point: to judge whether there is a tongue, and for
 # confidence. A tight view enlarges most scans by 15%, which must not make their points less sure.
 _AGREEMENT_RADIUS = 6.0
 _CONFIDENCE_RADIUS = 1.15 * _AGREEMENT_RADIUS
 _FULL_EVIDENCE = 100.0
-_AGREEMENT_WEIGHT, _CHANCE_AGREEMENT = 40.0, 0.3  # Chosen on the validation speakers.
+# These two were chosen on the validation speakers.
+_AGREEMENT_WEIGHT = 40.0
+_CHANCE_AGREEMENT = 0.3
 
 
 class Located(NamedTuple):
@@ -52,7 +56,7 @@ class Sighting:
 def by_tracer(
     config: TracerConfig, arrays: dict[str, Any], canvases: UInt8[Array, "frame height width"]
 ) -> Located:
-    """For a `Predictor`."""
+    """Locates the tongue with a U-Net tracer, for a `Predictor`."""
     out: Any = Tracer(widths=config.widths).apply({"params": arrays["params"]}, canvases / 255)
     confidence = _votes_within(out, _CONFIDENCE_RADIUS)
     agreement = _votes_within(out, _AGREEMENT_RADIUS)[:, : len(TONGUE_PARTS)].mean(1)
@@ -65,7 +69,7 @@ def by_tracer(
 
 
 def _votes_within(out: Landmarks, radius: float) -> Float[Array, "frame landmark"]:
-    """The share of each landmark's vote that lies within `radius` of it, with a soft edge."""
+    """Returns the share of each landmark's vote that lies within `radius` of it, with a soft edge."""
     squared = jnp.square(out.points[..., None] - out.cells.T).sum(2)
     return jnp.exp(out.log_heat - 0.5 * jnp.square(squared / radius**2)).sum(-1)
 
@@ -77,7 +81,7 @@ def inset_ends(points: Float[Array, "frame landmark 2"], share: float) -> Float[
 
 
 def shows_something(canvases: UInt8[Array, "frame height width"]) -> Bool[Array, " frame"]:
-    """False where the fan is one flat grey."""
+    """Says for each canvas whether its fan is more than one flat grey."""
     return canvases.max((1, 2)) > jnp.where(canvases > 0, canvases, 255).min((1, 2))
 
 
@@ -85,16 +89,18 @@ def sight(frames: UInt8[np.ndarray, "frame rows columns"], view: View) -> Sighti
     """Shows the shipped tracer each frame through the view, and its mirror image."""
     canvases = list(map(view.draw, frames))
     both = _shipped()([*canvases, *map(np.fliplr, canvases)])
-    as_given, mirrored = (Located(*(np.split(field, 2)[half] for field in both)) for half in (0, 1))
+    as_given = Located(*(field[: len(frames)] for field in both))
+    mirrored = Located(*(field[len(frames) :] for field in both))
     is_seen = as_given.found | mirrored.found
     if not is_seen.any():
         return Sighting(0.0, None, 1.0)
     evidence = (mirrored.mirror_logit - as_given.mirror_logit)[is_seen]
     located = as_given
     if evidence.mean() < 0:
-        located, view = mirrored, dataclasses.replace(view, tip="left")
+        located = mirrored
+        view = dataclasses.replace(view, tip="left")
     lopsidedness = np.clip(evidence * np.sign(evidence.mean()) / _FULL_EVIDENCE, 0, 1)
-    likeness = (located.agreement * located.found)[is_seen] + lopsidedness / 4
+    likeness = np.where(located.found, located.agreement, 0)[is_seen] + lopsidedness / 4
     sure = located.tongue[located.found[:, None] & (located.confidence > 0.5)]
     reach = view.sector.reach(view.to_frame(sure)) if len(sure) else 1.0
     return Sighting(float(evidence.mean()), float(likeness.max()), reach)

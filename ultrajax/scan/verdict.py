@@ -19,7 +19,9 @@ _DECISIVE = 20.0  # Evidence for the tip's side that overrules a format.
 _DOUBTFUL = 4.0
 _CLOSE_MERIT = 0.95
 _CORNER = 0.065  # Of a sector's width: what a tight view may lose on each side.
-_SHALLOW_REACH, _SHOWN_DEPTH = (0.45, 0.6), (0.65, 1.0)
+# A tongue that reaches these shares of the depth is shown with these shares of it.
+_SHALLOW_REACH = 0.45, 0.6
+_SHOWN_DEPTH = 0.65, 1.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,11 +37,11 @@ class Scan:
     reach: float = 1.0  # Of the tongue into the sector, as a share of the depth.
 
     def light_on_dark(self, frames: np.ndarray) -> np.ndarray:
-        """One frame or several, with echoes light on dark."""
+        """Returns one frame or several with echoes light on dark."""
         return 255 - frames if self.is_inverted else frames
 
     def view(self, shape: tuple[int, int], tight: bool = False) -> View:
-        """For a network whose canvas has this shape.
+        """Returns the view for a network whose canvas has this shape.
 
         A `tight` view enlarges the tongue. It leaves out the corners of a sector that is wider than the
         canvas, and the far part of one that is much deeper than the tongue.
@@ -50,15 +52,17 @@ class Scan:
     def _tight_box(self, shape: tuple[int, int]) -> Box:
         depth = self.sector.depth * float(np.interp(self.reach, _SHALLOW_REACH, _SHOWN_DEPTH))
         near = dataclasses.replace(self.sector, depth=depth)
-        box, outline = list(near.box(self.bounds)), near.outline()
+        # Corners are (x, y). The axis `across` runs from root to tip, and `along` from the probe.
+        start, stop = np.reshape(near.box(self.bounds), (2, 2)).tolist()
         across, along = (0, 1) if self.probe in ("bottom", "top") else (1, 0)
-        low, high = outline[:, across].min(), outline[:, across].max()
-        filling = (box[along + 2] - box[along]) * shape[1] / shape[0]
-        spare = min(box[across + 2] - box[across] - filling, 2 * _CORNER * (high - low)) / 2
+        outline = near.outline()[:, across]
+        corner = _CORNER * np.ptp(outline)
+        width_that_fills = (stop[along] - start[along]) * shape[1] / shape[0]
+        spare = min((stop[across] - start[across] - width_that_fills) / 2, corner)
         if spare > 0:  # A side that the picture has already cut off loses no more.
-            box[across] += max(round(min(spare, low + _CORNER * (high - low) - box[across])), 0)
-            box[across + 2] -= max(round(min(spare, box[across + 2] - high + _CORNER * (high - low))), 0)
-        return box[0], box[1], box[2], box[3]
+            start[across] += max(round(min(spare, outline.min() + corner - start[across])), 0)
+            stop[across] -= max(round(min(spare, stop[across] - outline.max() + corner)), 0)
+        return start[0], start[1], stop[0], stop[1]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,13 +93,13 @@ class Verdict:
         return dataclasses.replace(self.scan, probe=given.probe_at or "bottom", tip=given.tip or "right")
 
     def doubting(self, *doubts: str) -> "Verdict":
-        """With the status "check" for these reasons, if there are any."""
+        """Returns the verdict with the status "check" for these reasons, if there are any."""
         status = "check" if doubts and self.status == "ok" else self.status
         return dataclasses.replace(self, status=status, notes=(*self.notes, *doubts))
 
 
 def judge(recording: Recording, survey: Survey) -> Verdict:
-    """By the recording's own evidence alone, so that its company cannot change its contours."""
+    """Judges by the recording's own evidence alone, so that its company cannot change its contours."""
     if not survey.candidates:
         return Verdict(
             None,
@@ -149,7 +153,7 @@ def compare_tips(recordings: Sequence[Recording], verdicts: Sequence[Verdict]) -
 
 
 def _tip(recording: Recording, candidate: Candidate) -> tuple[Side, str, list[str]]:
-    """The side, where that comes from, and any doubt of it."""
+    """Returns the side, where that comes from, and any doubt of it."""
     seen: Side = "right" if candidate.sighting.evidence >= 0 else "left"
     weight = abs(candidate.sighting.evidence)
     if recording.tip and (recording.given.tip or recording.tip == seen or weight <= _DECISIVE):

@@ -22,14 +22,14 @@ class Window:
     shape: tuple[int, int]  # height, width
 
     def draw(self, frame: UInt8[np.ndarray, "rows columns"]) -> Canvas:
-        """The canvas."""
+        """Returns the frame's canvas."""
         canvas = np.zeros(self.shape, np.uint8)
         part = Image.fromarray(frame).resize(self._size, Image.Resampling.BILINEAR, self._source)
         canvas[self._filled] = part
         return canvas
 
     def undraw(self, canvas: Canvas, shape: tuple[int, int]) -> UInt8[np.ndarray, "rows columns"]:
-        """A frame of `shape` that shows the canvas where it came from, and is black elsewhere."""
+        """Returns a frame of `shape` that shows the canvas where it came from, and is black elsewhere."""
         x, y = self.to_canvas(np.array([-0.5, -0.5])) + 0.5
         matrix = self.scale, 0, x, 0, self.scale, y
         image = Image.fromarray(canvas)
@@ -38,15 +38,15 @@ class Window:
         )
 
     def to_canvas(self, points: Points) -> Points:
-        """From the frame's pixels."""
+        """Takes points from the frame's pixels to the canvas's."""
         return (points + 0.5 - self._source[:2]) * self.scale + self._margin - 0.5
 
     def to_frame(self, points: Points) -> Points:
-        """From the canvas's pixels."""
+        """Takes points from the canvas's pixels to the frame's."""
         return (points + 0.5 - self._margin) / self.scale + self._source[:2] - 0.5
 
     def inside(self, sector: Sector) -> Bool[np.ndarray, "height width"]:
-        """The pixels of the canvas that show part of the sector."""
+        """Returns which pixels of the canvas show part of the sector."""
         on_canvas = sector.scaled(self.scale, self.to_canvas(np.zeros(2)))
         y, x = np.ogrid[self._filled]
         inside = np.zeros(self.shape, bool)
@@ -79,7 +79,8 @@ class Window:
 
     @functools.cached_property
     def _filled(self) -> tuple[slice, slice]:
-        (x, y), (width, height) = self._margin.tolist(), self._size
+        x, y = self._margin.tolist()
+        width, height = self._size
         return np.s_[y : y + height, x : x + width]
 
 
@@ -94,8 +95,8 @@ class View:
     tip: Literal["left", "right"] = "right"
 
     def draw(self, frame: UInt8[np.ndarray, "rows columns"]) -> Canvas:
-        """The canvas."""
-        return self._turned(self._window.draw(frame)) * self.inside
+        """Returns the frame's canvas."""
+        return np.where(self.inside, self._turned(self._window.draw(frame)), np.uint8(0))
 
     @functools.cached_property
     def inside(self) -> Bool[np.ndarray, "height width"]:
@@ -103,21 +104,19 @@ class View:
         return self._turned(self._window.inside(self.sector)).copy()
 
     def holds(self, points: Points) -> Bool[np.ndarray, "..."]:
-        """Whether points of the frame lie in the part of the sector that it shows."""
+        """Says whether points of the frame lie in the part of the sector that it shows."""
         is_in_box = ((points + 0.5 >= self.box[:2]) & (points + 0.5 <= self.box[2:])).all(-1)
         return is_in_box & (self.sector.beams(points[..., 0], points[..., 1]).inside >= 0)
 
     def to_canvas(self, points: Points) -> Points:
-        """From the frame's pixels."""
-        return (self._window.to_canvas(points) - _middle(self._window.shape)) @ self._turn + _middle(
-            self.shape
-        )
+        """Takes points from the frame's pixels to the canvas's."""
+        from_middle = self._window.to_canvas(points) - _middle(self._window.shape)
+        return from_middle @ self._turn + _middle(self.shape)
 
     def to_frame(self, points: Points) -> Points:
-        """From the canvas's pixels."""
-        return self._window.to_frame(
-            (points - _middle(self.shape)) @ self._turn.T + _middle(self._window.shape)
-        )
+        """Takes points from the canvas's pixels to the frame's."""
+        from_middle = (points - _middle(self.shape)) @ self._turn.T
+        return self._window.to_frame(from_middle + _middle(self._window.shape))
 
     @property
     def scale(self) -> float:

@@ -120,7 +120,8 @@ def _hide_more(out: OutputFolder, file: str, origin: _Origin) -> None:
         return  # It is of the recording as that was once read, and the scan does not fit it.
     pictures = Pictures(image, dataclasses.replace(origin.scan, is_inverted=False), np.zeros(1, int))
     [canvas] = pictures.of(np.zeros(1, int))
-    shown = image.read(np.zeros(1, int))[0] * (pictures.window.undraw(canvas, image.shape) > 0)
+    may_be_shown = pictures.window.undraw(canvas, image.shape) > 0
+    shown = np.where(may_be_shown, image.read(np.zeros(1, int))[0], np.uint8(0))
     with out.write(file, origin.recipe) as path:
         Image.fromarray(shown).save(path)
 
