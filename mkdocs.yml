@@ -19,8 +19,11 @@ extra:
     - BUILD_NOTES.md
     - CHANGELOG.md
     - LICENSE
+    - examples/npy_format.py
+    - examples/phone_task.py
     - ultrajax/configs.py
     - ultrajax/pretrained/MODEL_CARD.md
+    - ultrajax/tasks/task.py
 watch: [README.md, BUILD_NOTES.md, CHANGELOG.md, ultrajax]
 
 nav:

@@ -7,6 +7,8 @@ from pathlib import Path
 import pandas
 import pytest
 
+from ultrajax.tasks.registry import TASKS
+
 ROOT = Path(__file__).parents[1]
 PUBLIC_PACKAGES = [
     "ultrajax",
@@ -27,6 +29,16 @@ def test_the_kernel_guide_runs():
     examples = blocks("docs/kernels.md", "python")
     assert len(examples) > 4
     exec("\n".join(examples), {})
+
+
+def test_the_guide_to_extending_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    monkeypatch.setattr("ultrajax.tasks.registry.TASKS", list(TASKS))
+    own_model, new_task = blocks("docs/extending.md", "python")
+    exec(own_model, {})
+    exec(new_task, {})
+    assert Path("runs/phones/scores.csv").exists()
 
 
 def test_the_tutorial_runs(run_command, tmp_path, monkeypatch):
