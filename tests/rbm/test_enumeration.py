@@ -11,7 +11,8 @@ from scipy import special, stats
 
 from ultrajax import rbm
 
-VISIBLE, HIDDEN = (np.array(list(itertools.product([0, 1], repeat=size)), np.float32) for size in (4, 3))
+VISIBLE = np.array(list(itertools.product([0, 1], repeat=4)), np.float32)
+HIDDEN = np.array(list(itertools.product([0, 1], repeat=3)), np.float32)
 RNG = np.random.default_rng(0)
 PARAMS = {
     "weights": 1.6 * RNG.normal(size=(4, 3)).astype(np.float32),
@@ -22,13 +23,12 @@ W, B, A = PARAMS.values()
 WEIGHT = np.exp(VISIBLE @ W @ HIDDEN.T + (VISIBLE @ B)[:, None] + HIDDEN @ A).astype(float)  # exp(-E), [v, h]
 JOINT = WEIGHT / WEIGHT.sum()
 H_GIVEN_V = JOINT / JOINT.sum(1, keepdims=True)
+V_GIVEN_H = (JOINT / JOINT.sum(0)).T
 
 
 def test_conditionals():
     np.testing.assert_allclose(rbm.hidden_probabilities(PARAMS, VISIBLE), H_GIVEN_V @ HIDDEN, atol=1e-5)
-    np.testing.assert_allclose(
-        rbm.visible_mean(PARAMS, HIDDEN), (JOINT / JOINT.sum(0)).T @ VISIBLE, atol=1e-5
-    )
+    np.testing.assert_allclose(rbm.visible_mean(PARAMS, HIDDEN), V_GIVEN_H @ VISIBLE, atol=1e-5)
 
 
 def test_free_energy():
@@ -49,7 +49,8 @@ def chains(key, gibbs, params=PARAMS, count=40_000):
 
 @pytest.mark.parametrize("make_key", [jax.random.key, jax.random.PRNGKey, rbm.fast_key])
 def test_samples_follow_the_exact_distribution(make_key):
-    counts = np.bincount((chains(make_key(0), rbm.Gibbs(60)) @ [8, 4, 2, 1]).astype(int), minlength=16)
+    state_numbers = chains(make_key(0), rbm.Gibbs(60)) @ [8, 4, 2, 1]
+    counts = np.bincount(state_numbers.astype(int), minlength=16)
     assert stats.chisquare(counts, JOINT.sum(1) * counts.sum()).pvalue > 0.001
 
 
@@ -67,10 +68,10 @@ def test_cd_nears_the_exact_gradient_as_k_grows():
     rows = [1, 6, 8]
     exact = VISIBLE.T @ JOINT @ HIDDEN - VISIBLE[rows].T @ H_GIVEN_V[rows] @ HIDDEN / 3
     data = np.tile(VISIBLE[rows], (30_000, 1))
-    found = [
-        rbm.cd_gradient(rbm.fast_key(k), PARAMS, data, gibbs=rbm.Gibbs(k))[0]["weights"] for k in (1, 3, 40)
-    ]
-    errors = [np.abs(gradient - exact).max() for gradient in found]
+    errors = []
+    for k in (1, 3, 40):
+        gradient, _ = rbm.cd_gradient(rbm.fast_key(k), PARAMS, data, gibbs=rbm.Gibbs(k))
+        errors.append(np.abs(gradient["weights"] - exact).max())
     assert errors[0] > errors[1] > errors[2]
     assert errors[2] < 0.01 < errors[0] / 3
 
@@ -94,13 +95,13 @@ def test_mean_field_follows_the_published_rule(given):
 def test_any_optimizer_raises_the_exact_likelihood(optimizer):
     data = np.tile(VISIBLE[[3, 12]], (16, 1))
     state = rbm.cd_init(rbm.init_params(jax.random.key(0), 4, 3, 0.1), optimizer)
-    keys = jax.random.split(rbm.fast_key(0), 600)
-    state, _ = jax.lax.scan(
-        lambda state, key: rbm.cd_step(key, state, data, optimizer=optimizer), state, keys
-    )
-    assert (
-        special.softmax(-rbm.free_energy(state.params, VISIBLE))[[3, 12]].sum() > 0.85
-    )  # It starts at 2 / 16.
+
+    def step(state, key):
+        return rbm.cd_step(key, state, data, optimizer=optimizer)
+
+    state, _ = jax.lax.scan(step, state, jax.random.split(rbm.fast_key(0), 600))
+    probabilities = special.softmax(-rbm.free_energy(state.params, VISIBLE))
+    assert probabilities[[3, 12]].sum() > 0.85  # It starts at 2 / 16.
 
 
 def test_hidden_fit_is_least_where_the_probabilities_match():

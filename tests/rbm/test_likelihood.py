@@ -45,7 +45,8 @@ def test_exact_log_z(shape):
 
 
 def test_a_gaussian_density_integrates_to_one():
-    params, line = draw_params(1, 3), np.linspace(-15, 15, 3001)
+    params = draw_params(1, 3)
+    line = np.linspace(-15, 15, 3001)
     log_p = -rbm.free_energy(params, line[:, None], gaussian=True) - rbm.exact_log_z(params, gaussian=True)
     assert integrate.trapezoid(np.exp(log_p), line) == pytest.approx(1, abs=1e-4)
 
@@ -72,7 +73,8 @@ def test_pseudo_likelihood():
 
 
 def test_samples_and_completions_follow_the_model():
-    params, gibbs = draw_params(3, 4), rbm.Gibbs(30)
+    params = draw_params(3, 4)
+    gibbs = rbm.Gibbs(30)
     p = marginal(params)
     np.testing.assert_allclose(frequencies(rbm.sample(KEY, params, 20_000, gibbs).visible), p, atol=0.01)
     given = np.tile(np.float32([1, np.nan, np.nan]), (20_000, 1))
@@ -81,11 +83,9 @@ def test_samples_and_completions_follow_the_model():
 
 
 def test_persistent_chains_give_the_true_gradient_for_a_batch_of_any_size():
-    params, data, frozen = (
-        draw_params(3, 4),
-        states(3)[[1, 6, 7]],
-        optax.chain(optax.trace(0), optax.scale(0)),
-    )
+    params = draw_params(3, 4)
+    data = states(3)[[1, 6, 7]]
+    frozen = optax.chain(optax.trace(0), optax.scale(0))  # It keeps the last gradient, and moves nothing.
     step = functools.partial(rbm.pcd_step, visible=data, optimizer=frozen)
     start = rbm.pcd_init(params, frozen, 20_000)
     state, _ = jax.lax.scan(lambda state, key: step(key, state), start, jax.random.split(KEY, 30))
@@ -94,22 +94,34 @@ def test_persistent_chains_give_the_true_gradient_for_a_batch_of_any_size():
 
 
 def test_centring_equals_a_centred_machine():
-    params, rng = draw_params(5, 3), np.random.default_rng(1)
+    params = draw_params(5, 3)
+    rng = np.random.default_rng(1)
     batches = np.float32(rng.random((4, 6, 5)) < 0.3)
-    mu, lam = batches.mean((0, 1)), np.full(3, 0.5)
+    mu = batches.mean((0, 1))
+    lam = np.full(3, 0.5)
     optimizer = optax.chain(rbm.centring(mu, 0.2), optax.sgd(0.3))
     step = jax.jit(functools.partial(rbm.cd_step, optimizer=optimizer, gibbs=rbm.Gibbs(sample=False)))
-    state, w = rbm.cd_init(params, optimizer), params["weights"]
-    b, a = params["visible_bias"] + w @ lam, params["hidden_bias"] + mu @ w
+    state = rbm.cd_init(params, optimizer)
+    w = params["weights"]
+    b = params["visible_bias"] + w @ lam
+    a = params["hidden_bias"] + mu @ w
     for x in batches:
         state, _ = step(KEY, state, x)
         h = special.expit((x - mu) @ w + a)
         x1 = special.expit((h - lam) @ w.T + b)
         h1 = special.expit((x1 - mu) @ w + a)
-        d_mu, d_lam = 0.2 * (x.mean(0) - mu), 0.2 * (h.mean(0) - lam)
-        mu, lam, b, a = mu + d_mu, lam + d_lam, b + w @ d_lam, a + d_mu @ w
+
+        # The offsets move, and the biases make up for it so that the distribution is unchanged.
+        d_mu = 0.2 * (x.mean(0) - mu)
+        d_lam = 0.2 * (h.mean(0) - lam)
+        mu = mu + d_mu
+        lam = lam + d_lam
+        b = b + w @ d_lam
+        a = a + d_mu @ w
+
         w = w + 0.3 * ((x - mu).T @ (h - lam) - (x1 - mu).T @ (h1 - lam)) / len(x)
-        b, a = b + 0.3 * (x - x1).mean(0), a + 0.3 * (h - h1).mean(0)
+        b = b + 0.3 * (x - x1).mean(0)
+        a = a + 0.3 * (h - h1).mean(0)
     plain = {"weights": w, "visible_bias": b - w @ lam, "hidden_bias": a - mu @ w}
     jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-5), state.params, plain)
 
@@ -128,7 +140,8 @@ def test_centred_pcd_is_the_same_on_two_devices():
 
 
 def test_everything_maps_and_stays_finite_at_huge_preactivations():
-    params, data = jax.tree.map(lambda a: 1000 * np.sign(a), draw_params(4, 3)), states(4)
+    params = jax.tree.map(lambda a: 1000 * np.sign(a), draw_params(4, 3))
+    data = states(4)
     optimizer = optax.chain(rbm.centring(data.mean(0)), optax.sgd(0.1))
 
     def everything(key):
@@ -147,6 +160,8 @@ def test_everything_maps_and_stays_finite_at_huge_preactivations():
 
 
 def test_the_error_does_not_grow_with_the_batch():
-    params, data, gibbs = draw_params(4, 3), states(4), rbm.Gibbs(sample=False)
-    small, large = (rbm.cd_gradient(KEY, params, np.tile(data, (n, 1)), gibbs=gibbs)[1] for n in (1, 9))
+    params = draw_params(4, 3)
+    gibbs = rbm.Gibbs(sample=False)
+    _, small = rbm.cd_gradient(KEY, params, states(4), gibbs=gibbs)
+    _, large = rbm.cd_gradient(KEY, params, np.tile(states(4), (9, 1)), gibbs=gibbs)
     np.testing.assert_allclose(small, large, rtol=1e-5)

@@ -1,4 +1,8 @@
-"""Restricted Boltzmann machines as pure functions that compose with `jit`, `vmap`, `scan` and `pmap`."""
+"""Restricted Boltzmann machines as pure functions that compose with `jit`, `vmap`, `scan` and `pmap`.
+
+Vectors are rows, and `'` is the transpose. In the equations, v is the visible units, h the binary hidden
+units, W the weights, b the visible bias and a the hidden bias. The functions do not check their input.
+"""
 
 from ultrajax.rbm.cd import (
     CDState,

@@ -10,50 +10,85 @@ import jax
 import jax.extend.random
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, PRNGKeyArray, UInt32
+from jaxtyping import Array, Integer, PRNGKeyArray, UInt32
 
-_BITS, _SPLIT, _FOLD = np.uint32([0, 0x9E3779B9, 0x3C6EF372])  # Keep the three uses of a key apart.
+_KeyData = UInt32[Array, "2"]
+
+# These salts keep the three uses of a key apart.
+_BITS_SALT = np.uint32(0)
+_SPLIT_SALT = np.uint32(0x9E3779B9)
+_FOLD_IN_SALT = np.uint32(0x3C6EF372)
 
 
 @jax.jit
 def fast_key(seed: int | Array) -> PRNGKeyArray:
-    """Like `jax.random.key`, with bits that cost a CPU a tenth as much. The kernels take either."""
+    """Returns a key like `jax.random.key`'s, whose bits cost a CPU a tenth as much.
+
+    The functions of `jax.random` and the kernels take either kind. The bits are a keyed counter passed twice
+    through Wellons' lowbias32 hash, which is ample for sampling and useless for cryptography.
+
+    Args:
+        seed: An integer, of which the lowest 32 bits count.
+
+    Returns:
+        One typed key, of shape `[]`.
+
+    Example:
+        >>> import jax
+        >>> from ultrajax import rbm
+        >>> first, second = jax.random.split(rbm.fast_key(0))
+        >>> print(f"{jax.random.uniform(first, (10_000,)).mean():.1f}")
+        0.5
+    """
     return jax.random.key(seed, impl=_GENERATOR)
 
 
-def _mix(x: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
-    x = (x ^ (x >> 16)) * np.uint32(0x7FEB352D)
-    x = (x ^ (x >> 15)) * np.uint32(0x846CA68B)
-    return x ^ (x >> 16)
+def _lowbias32(word: UInt32[Array, "*shape"]) -> UInt32[Array, "*shape"]:
+    word = (word ^ (word >> 16)) * np.uint32(0x7FEB352D)
+    word = (word ^ (word >> 15)) * np.uint32(0x846CA68B)
+    return word ^ (word >> 16)
 
 
-def _hash(
-    key: UInt32[Array, "2"], counter: UInt32[Array, "*shape"], use: np.uint32
-) -> UInt32[Array, "*shape"]:
-    return _mix(_mix(counter + key[0]) ^ key[1] ^ use)
+def _hash(key: _KeyData, counter: UInt32[Array, "*shape"], salt: np.uint32) -> UInt32[Array, "*shape"]:
+    return _lowbias32(_lowbias32(counter + key[0]) ^ key[1] ^ salt)
 
 
-def _derive(
-    key: UInt32[Array, "2"], counter: UInt32[Array, "*shape"], use: np.uint32
+def _derive_keys(
+    key: _KeyData, counter: UInt32[Array, "*shape"], salt: np.uint32
 ) -> UInt32[Array, "*shape 2"]:
-    return jnp.stack([_hash(key, counter, use), _hash(key[::-1], counter, ~use)], -1)
+    first_word = _hash(key, counter, salt)
+    second_word = _hash(key[::-1], counter, ~salt)
+    return jnp.stack([first_word, second_word], -1)
 
 
 def _counter(shape: tuple[int, ...]) -> UInt32[Array, "*shape"]:
     return jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
 
 
-def _random_bits(key: UInt32[Array, "2"], width: int, shape: tuple[int, ...]) -> Array:
+def _seed(seed: Integer[Array, ""]) -> _KeyData:
+    return _derive_keys(jnp.ones(2, jnp.uint32), seed.astype(jnp.uint32), _FOLD_IN_SALT)
+
+
+def _split(key: _KeyData, shape: tuple[int, ...]) -> UInt32[Array, "*shape 2"]:
+    return _derive_keys(key, _counter(shape), _SPLIT_SALT)
+
+
+def _fold_in(key: _KeyData, data: int | Array) -> _KeyData:
+    return _derive_keys(key, jnp.uint32(data), _FOLD_IN_SALT)
+
+
+def _random_bits(key: _KeyData, width: int, shape: tuple[int, ...]) -> Integer[Array, "*shape"]:
     if width == 64:
-        return jax.lax.bitcast_convert_type(_hash(key, _counter((*shape, 2)), _BITS), jnp.uint64)
-    return _hash(key, _counter(shape), _BITS).astype(f"uint{width}")
+        halves = _hash(key, _counter((*shape, 2)), _BITS_SALT)
+        return jax.lax.bitcast_convert_type(halves, jnp.uint64)
+    return _hash(key, _counter(shape), _BITS_SALT).astype(f"uint{width}")
 
 
 _GENERATOR = jax.extend.random.define_prng_impl(
     key_shape=(2,),
-    seed=lambda seed: _derive(jnp.ones(2, jnp.uint32), seed.astype(jnp.uint32), _FOLD),
-    split=lambda key, shape: _derive(key, _counter(shape), _SPLIT),
-    fold_in=lambda key, data: _derive(key, jnp.uint32(data), _FOLD),
+    seed=_seed,
+    split=_split,
+    fold_in=_fold_in,
     random_bits=_random_bits,
     name="ultrajax_lowbias32",
     tag="lb32",
