@@ -10,13 +10,16 @@ X = np.random.default_rng(0).random((4, 6), np.float32)
 
 def layer(seed, visible, hidden):
     rng = np.random.default_rng(seed)
-    return jax.tree.map(
-        lambda a: np.float32(rng.normal(size=a.shape)), rbm.init_params(rbm.fast_key(0), visible, hidden)
-    )
+    params = rbm.init_params(rbm.fast_key(0), visible, hidden)
+    return jax.tree.map(lambda array: np.float32(rng.normal(size=array.shape)), params)
 
 
 def up(params, x):
     return expit(x @ params["weights"] + params["hidden_bias"])
+
+
+def down(params, hidden):
+    return hidden @ params["weights"].T + params["visible_bias"]
 
 
 def test_the_modules_parameters_are_the_kernels():
@@ -26,14 +29,13 @@ def test_the_modules_parameters_are_the_kernels():
 
 
 def test_stack_and_autoencoder_unroll_the_layers():
-    first, second, output = layer(0, 6, 5), layer(1, 5, 3), layer(2, 2, 5)
+    first = layer(0, 6, 5)
+    second = layer(1, 5, 3)
+    output = layer(2, 2, 5)
     code = up(second, up(first, X))
-    np.testing.assert_allclose(
-        DBN([5, 3]).apply({"params": DBN.params_from([first, second])}, X), code, atol=1e-6
-    )
-    expected = (
-        expit(code @ second["weights"].T + second["visible_bias"]) @ output["weights"].T
-        + output["visible_bias"]
-    )
+    params = DBN.params_from([first, second])
+    np.testing.assert_allclose(DBN([5, 3]).apply({"params": params}, X), code, atol=1e-6)
+
+    expected = down(output, expit(down(second, code)))
     params = Autoencoder.params_from([first, second], [output, second])
     np.testing.assert_allclose(Autoencoder([5, 3], 2).apply({"params": params}, X), expected, atol=1e-5)

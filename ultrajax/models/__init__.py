@@ -1,8 +1,8 @@
-"""Flax linen modules."""
+"""Flax linen modules: the papers' networks, the tracer and the screener.
 
-from ultrajax.models.age import AgeCNN
-from ultrajax.models.dbn import DBN, RBM, Autoencoder, Classifier
-from ultrajax.models.folded import ConvBlock
-from ultrajax.models.tracer import Tracer
+Each is imported when it is first used, so that tracing loads neither optax nor the RBM kernels.
+"""
 
-__all__ = ["DBN", "RBM", "AgeCNN", "Autoencoder", "Classifier", "ConvBlock", "Tracer"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

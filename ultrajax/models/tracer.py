@@ -8,24 +8,53 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from ultrajax.models import unet
-from ultrajax.models.folded import fold
+from ultrajax.models.folded import Maps, fold
 
 STRIDE = 4  # Canvas pixels per heat-map cell.
 
 
 class Landmarks(NamedTuple):
-    points: Float[Array, "batch landmark 2"]  # x, y in canvas pixels.
-    log_heat: Float[Array, "batch landmark cell"]  # Each cell's share of the vote.
-    cells: Float[Array, "cell 2"]  # Where the cells are.
-    tongue_logit: Float[Array, " batch"]  # For a tongue in view.
-    mirror_logit: Float[Array, " batch"]  # For its tip being on the left.
+    """Holds what the tracer finds in a batch of frames.
+
+    Attributes:
+        points: Each landmark's x and y in canvas pixels, `[batch, landmarks, 2]`.
+        log_heat: The log of each cell's share of the vote, `[batch, landmarks, cells]`.
+        cells: The x and y of each cell's centre in canvas pixels, `[cells, 2]`.
+        tongue_logit: The log odds that a tongue is in view, `[batch]`.
+        mirror_logit: The log odds that its tip is on the left, `[batch]`.
+    """
+
+    points: Float[Array, "batch landmark 2"]
+    log_heat: Float[Array, "batch landmark cell"]
+    cells: Float[Array, "cell 2"]
+    tongue_logit: Float[Array, " batch"]
+    mirror_logit: Float[Array, " batch"]
 
 
 class Tracer(nn.Module):
-    """Landmarks from frames in [0, 1] whose sides are multiples of `STRIDE * 2 ** (len(widths) - 1)`.
+    """Finds the landmarks of the tongue in a frame, by a weighted vote of its cells of 4 x 4 pixels.
+
+    For each landmark, a residual U-Net gives each cell a heat and an offset, and
+
+        point = sum over cells of softmax(heat) * (the cell's centre + offset).
 
     XLA's CPU convolutions reach the matrix-product rate only from 32 channels, so the stem folds pixels
     straight to that width. There are no batch statistics: a frame's result is its own.
+
+    Attributes:
+        landmarks: The number of landmarks.
+        widths: The number of channels at each level, from the finest. Each level halves the sides.
+
+    Example:
+        Before training all cells have an equal vote, so each landmark is in the middle of the frame.
+
+        >>> import jax
+        >>> import jax.numpy as jnp
+        >>> from ultrajax import models, rbm
+        >>> network = models.Tracer(landmarks=1, widths=(8,))
+        >>> found, _ = jax.jit(network.init_with_output)(rbm.fast_key(0), jnp.zeros((1, 16, 32)))
+        >>> found.points.round(1).tolist()
+        [[[15.5, 7.5]]]
     """
 
     landmarks: int = 14
@@ -33,21 +62,60 @@ class Tracer(nn.Module):
 
     @nn.compact
     def __call__(self, frames: Float[Array, "batch height width"]) -> Landmarks:
-        centred = frames - frames.mean((1, 2), keepdims=True)
-        x = centred / (frames.std((1, 2), keepdims=True) + 0.02)
-        x = jnp.pad(x, ((0, 0), (STRIDE // 2,) * 2, (STRIDE // 2,) * 2))  # Centres the 2 x 2 kernel.
-        x = unet.Conv(self.widths[0], (2, 2), padding="VALID", name="stem")(fold(x[..., None], STRIDE))
-        levels = unet.descend(x, self.widths)
-        tongue_logit, mirror_logit = unet.Dense(2, name="flags")(nn.relu(levels[-1]).mean((1, 2))).T
-        return Landmarks(*self._vote(unet.ascend(levels)), tongue_logit, mirror_logit)
+        """Returns each frame's landmarks, the votes for them, and two flags.
 
-    def _vote(self, x: Float[Array, "batch rows columns channel"]) -> tuple[Array, Array, Array]:
-        """Each cell points at each landmark; the heat map weights what they say."""
-        batch, rows, columns, _ = x.shape
-        y_cell, x_cell = jnp.indices((rows, columns)).reshape(2, -1) * STRIDE + (STRIDE - 1) / 2
-        cells = jnp.stack([x_cell, y_cell])
-        maps = unet.Dense(3 * self.landmarks, kernel_init=nn.initializers.zeros, name="votes")(x)
-        maps = maps.reshape(batch, rows * columns, -1).mT.reshape(batch, self.landmarks, 3, -1)
-        log_heat = jax.nn.log_softmax(maps[:, :, 0])
-        points = (jnp.exp(log_heat)[:, :, None] * (cells + STRIDE * maps[:, :, 1:])).sum(-1)
-        return points, log_heat, cells.T
+        Args:
+            frames: Grey levels from 0 to 1, `[batch, height, width]`. The sides must be multiples of
+                `4 * 2 ** (len(widths) - 1)`.
+
+        Returns:
+            A named tuple. `points` `[batch, landmarks, 2]` are x and y in the frame's pixels. `log_heat`
+                `[batch, landmarks, cells]` is the log of each cell's share of the vote, and `cells`
+                `[cells, 2]` are their centres. `tongue_logit` and `mirror_logit` `[batch]` are the log odds
+                that a tongue is in view, and that its tip is on the left.
+
+        Example:
+            >>> import jax
+            >>> import jax.numpy as jnp
+            >>> from ultrajax import models
+            >>> frames = jnp.zeros((5, 64, 96))
+            >>> found, _ = jax.eval_shape(models.Tracer().init_with_output, jax.random.key(0), frames)
+            >>> found.points.shape, found.log_heat.shape
+            ((5, 14, 2), (5, 14, 384))
+        """
+        centred = frames - frames.mean((1, 2), keepdims=True)
+        scaled = centred / (frames.std((1, 2), keepdims=True) + 0.02)
+        margin = (STRIDE // 2, STRIDE // 2)  # Centres the 2 x 2 kernel.
+        padded = jnp.pad(scaled, ((0, 0), margin, margin))
+        stem = unet.Conv(self.widths[0], (2, 2), padding="VALID", name="stem")
+        levels = unet.descend(stem(fold(padded[..., None], STRIDE)), self.widths)
+
+        summary = nn.relu(levels[-1]).mean((1, 2))
+        tongue_logit, mirror_logit = unet.Dense(2, name="flags")(summary).T
+        points, log_heat, cells = self._vote(unet.ascend(levels))
+        return Landmarks(
+            points=points,
+            log_heat=log_heat,
+            cells=cells,
+            tongue_logit=tongue_logit,
+            mirror_logit=mirror_logit,
+        )
+
+    def _vote(self, maps: Maps) -> tuple[Array, Array, Array]:
+        """Returns the `points`, `log_heat` and `cells` of `Landmarks`.
+
+        Each cell points at each landmark, and the heat map weights what they say.
+        """
+        batch, rows, columns, _ = maps.shape
+        centre_y, centre_x = jnp.indices((rows, columns)).reshape(2, -1) * STRIDE + (STRIDE - 1) / 2
+        centres = jnp.stack([centre_x, centre_y])
+
+        # A vote is three numbers: a heat, and an offset in x and y that is measured in cells.
+        votes = unet.Dense(3 * self.landmarks, kernel_init=nn.initializers.zeros, name="votes")(maps)
+        votes = votes.reshape(batch, rows * columns, -1).mT  # Puts the cells last.
+        votes = votes.reshape(batch, self.landmarks, 3, -1)
+        log_heat = jax.nn.log_softmax(votes[:, :, 0])
+        shares = jnp.exp(log_heat)[:, :, None]
+        proposals = centres + STRIDE * votes[:, :, 1:]
+        points = (shares * proposals).sum(-1)
+        return points, log_heat, centres.T

@@ -1,52 +1,64 @@
-"""The body that the tracer and the screener share."""
+"""The residual U-Net that the tracer and the screener share.
+
+Flax numbers the unnamed layers by class, in the order that they are made. Stored weights depend on both.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 import flax.linen as nn
-from jaxtyping import Array, Float
 
 from ultrajax.models.folded import Maps
+
+_RESIDUAL_GAIN = 0.1  # A residual branch starts small, so that each block starts near the identity.
 
 
 class _QuickToTrace(nn.Module):
     """Flax checks each stored weight by tracing its initialiser, which takes longer than a short clip."""
 
     def param(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        """Returns a stored parameter unchecked, or else makes it as `nn.Module.param` does."""
         if self.has_variable("params", name):
             return self.get_variable("params", name)
         return super().param(name, *args, **kwargs)
 
 
 class Conv(_QuickToTrace, nn.Conv):
-    """`nn.Conv`, with the same names for its weights."""
+    """Works as `nn.Conv` does, with the same names for its weights, and is quicker to trace."""
 
 
 class Dense(_QuickToTrace, nn.Dense):
-    """`nn.Dense`, with the same names for its weights."""
+    """Works as `nn.Dense` does, with the same names for its weights, and is quicker to trace."""
 
 
 def descend(x: Maps, widths: Sequence[int]) -> list[Maps]:
-    """The maps of each level of a residual U-Net, from the finest. For use in a compact module."""
+    """Returns the maps of each level, from the finest. Call it inside a compact module.
+
+    Args:
+        x: The finest level's input, with `widths[0]` channels.
+        widths: The number of channels at each level. Each level after the first halves the sides.
+    """
     levels = []
     for level, width in enumerate(widths):
-        if level:
+        if level > 0:
             x = Conv(width, (3, 3), strides=2)(nn.relu(x))
-        x = x + _conv(_conv(x, width), width, gain=0.1)
+        branch = _relu_and_conv(x, width)
+        x = x + _relu_and_conv(branch, width, gain=_RESIDUAL_GAIN)
         levels.append(x)
     return levels
 
 
-def ascend(levels: Sequence[Maps]) -> Float[Array, "batch rows columns channel"]:
-    """From the coarsest level back to the finest one's size."""
+def ascend(levels: Sequence[Maps]) -> Maps:
+    """Merges `descend`'s levels into maps of the finest one's shape. Call it inside a compact module."""
     x = levels[-1]
     for skip in reversed(levels[:-1]):
-        x = Dense(skip.shape[-1])(nn.relu(x))
+        width = skip.shape[-1]
+        x = Dense(width)(nn.relu(x))
         x = skip + x.repeat(2, axis=1).repeat(2, axis=2)
-        x = x + _conv(x, x.shape[-1], gain=0.1)
+        x = x + _relu_and_conv(x, width, gain=_RESIDUAL_GAIN)
     return nn.relu(x)
 
 
-def _conv(x: Maps, width: int, gain: float = 2.0) -> Maps:
-    start = nn.initializers.variance_scaling(gain, "fan_in", "normal")
-    return Conv(width, (3, 3), kernel_init=start)(nn.relu(x))
+def _relu_and_conv(x: Maps, width: int, gain: float = 2.0) -> Maps:
+    kernel_init = nn.initializers.variance_scaling(gain, "fan_in", "normal")
+    return Conv(width, (3, 3), kernel_init=kernel_init)(nn.relu(x))
