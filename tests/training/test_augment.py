@@ -8,6 +8,7 @@ Y, X = np.indices((48, 80))
 POINT = np.float32([[45, 20]])
 SPOT = np.exp(-((X - 45) ** 2 + (Y - 20) ** 2) / 6).astype(np.float32)
 KEYS = jax.random.split(fast_key(0), 40)
+MANY_KEYS = jax.random.split(jax.random.key(0), 200)
 
 
 def test_points_move_with_the_picture():
@@ -25,18 +26,15 @@ def test_relighting_leaves_the_background_black():
 
 def test_turning_the_probe_shifts_whole_scanlines():
     frame = np.tile(np.arange(63.0)[:, None], 9)
-    shifts = jax.vmap(lambda key: augment.turn_probe(key, frame, 2.3) - frame)(
-        jax.random.split(jax.random.key(0), 200)
-    )
+    shifts = jax.vmap(lambda key: augment.turn_probe(key, frame, 2.3) - frame)(MANY_KEYS)
     np.testing.assert_allclose(np.ptp(shifts[:, 3:-3], axis=(1, 2)), 0, atol=1e-4)
     assert 2.1 < np.abs(shifts).max() <= 2.3
 
 
 def test_rotating_the_array_moves_its_ends_oppositely():
     frame = np.tile(np.arange(63.0)[:, None], 412)
-    turned = jax.vmap(lambda key: augment.rotate(key, frame, np.radians(5)))(
-        jax.random.split(jax.random.key(0), 200)
-    )
-    near, far = turned[:, 31, 0] - 31, turned[:, 31, -1] - 31
+    turned = jax.vmap(lambda key: augment.rotate(key, frame, np.radians(5)))(MANY_KEYS)
+    near = turned[:, 31, 0] - 31
+    far = turned[:, 31, -1] - 31
     np.testing.assert_allclose(near, -far, atol=1e-3)
     assert 17 < np.abs(near).max() < 18

@@ -8,91 +8,154 @@ from jaxtyping import Array, Float, PRNGKeyArray
 Frame = Float[Array, "height width"]
 Points = Float[Array, "point 2"]
 
+# The most that `warp` does at strength 1. Lengths are in heights of the frame.
+_MOST_ANGLE = 0.45  # In radians.
+_MOST_LOG_ZOOM = 0.4
+_MOST_LOG_ASPECT = 0.18
+_MOST_SHEAR = 0.15
+_MOST_SHIFT = (0.2, 0.16)  # In x and in y.
+_MOST_BEND = 0.045  # The amplitude of each wave.
+
+_INVERSE_ITERATIONS = 6
+
 
 def warp(key: PRNGKeyArray, frame: Frame, points: Points, strength: float | Array) -> tuple[Frame, Points]:
-    """Another probe placement and another anatomy: an affine map with a gentle bend."""
+    """Imitates another placement of the probe and another anatomy, by an affine map with a gentle bend.
+
+    Args:
+        key: A random key.
+        frame: The picture.
+        points: Its landmarks, as x and y in pixels.
+        strength: Scales every change. At 0 there is none.
+
+    Returns:
+        The warped frame, which is black where it has no source, and the points where they now lie.
+    """
     height, width = frame.shape
     centre = jnp.array([width - 1, height - 1]) / 2
-    draws = strength * jax.random.triangular(key, -1.0, 0.0, 1.0, (18,))
-    angle, zoom, aspect, shear = draws[:4] * jnp.array([0.45, 0.4, 0.18, 0.15])
-    shift, bend = draws[4:6] * jnp.array([0.2, 0.16]), 0.045 * draws[6:].reshape(2, 6)
-    turn = jnp.array([[jnp.cos(angle), -jnp.sin(angle)], [jnp.sin(angle), jnp.cos(angle)]])
-    linear = jnp.exp(zoom) * turn @ jnp.array([[jnp.exp(aspect), shear], [0, jnp.exp(-aspect)]])
+    draws = strength * jax.random.triangular(key, left=-1.0, mode=0.0, right=1.0, shape=(18,))
+    linear = _linear_map(draws[:4])
+    shift = draws[4:6] * jnp.array(_MOST_SHIFT)
+    bend = _MOST_BEND * draws[6:].reshape(2, 6)
 
-    def bent(x: Array, y: Array) -> tuple[Array, Array]:
-        waves = jnp.sin(6 * x), jnp.cos(6 * x), jnp.sin(6 * y), jnp.cos(6 * y)
-        terms = *waves, waves[0] * waves[2], waves[1] * waves[3]
-        dx, dy = (sum(c * term for c, term in zip(row, terms, strict=True)) for row in bend)
-        return shift[0] + dx, shift[1] + dy
-
+    # Each pixel is pulled from its source. Places are measured from the centre, in heights of the frame.
     x = (jnp.arange(width)[None] - centre[0]) / height
     y = (jnp.arange(height)[:, None] - centre[1]) / height
-    dx, dy = bent(x, y)
-    column, row = (linear @ jnp.stack([x + dx, y + dy]).reshape(2, -1)) * height + centre[:, None]
-    warped = map_coordinates(frame, [row, column], order=1).reshape(frame.shape)
+    dx, dy = _displacement(x, y, shift, bend)
+    displaced = jnp.stack([x + dx, y + dy]).reshape(2, -1)
+    source_column, source_row = (linear @ displaced) * height + centre[:, None]
+    warped = map_coordinates(frame, [source_row, source_column], order=1).reshape(frame.shape)
 
-    # Pixels are pulled through the map, so points need its inverse: a contraction, found by iterating.
+    # Points need the inverse of that map. The displacement is a contraction, so iterating finds it.
     target = jnp.linalg.inv(linear) @ (points - centre).T / height
-    moved = jax.lax.fori_loop(0, 6, lambda _, moved: target - jnp.stack(bent(*moved)), target)
+
+    def refine(_: Array, guess: Float[Array, "2 point"]) -> Float[Array, "2 point"]:
+        x, y = guess
+        return target - jnp.stack(_displacement(x, y, shift, bend))
+
+    moved = jax.lax.fori_loop(0, _INVERSE_ITERATIONS, refine, target)
     return warped, moved.T * height + centre
 
 
 def relight(key: PRNGKeyArray, frame: Frame, strength: float) -> Frame:
-    """Another scanner: sharpness, uneven gain, speckle, gamma and a threshold that hides weak echoes."""
+    """Imitates another scanner: sharpness, uneven gain, speckle, gamma and a threshold on weak echoes.
+
+    `strength` scales every change. Black pixels count as outside the sector, and stay black.
+    """
     draw_key, gain_key, speckle_key = jax.random.split(key, 3)
     sharpness, speckle, gamma, cut, floor = jax.random.uniform(draw_key, (5,))
-    inside = frame > 0
+    height, width = frame.shape
+    is_inside = frame > 0
+
     frame = frame + strength * (2 * sharpness - 0.8) * (frame - _blur(frame))
-    gain = 0.3 * _smooth_noise(gain_key, frame.shape, (4, 7))
-    grain = (
-        0.2 * speckle * _smooth_noise(speckle_key, frame.shape, (frame.shape[0] // 2, frame.shape[1] // 3))
-    )
-    frame = jnp.clip(frame * jnp.exp(strength * (gain + grain)), 1e-6, 1)
+    log_gain = 0.3 * _smooth_noise(gain_key, frame.shape, grid=(4, 7))
+    log_speckle = 0.2 * speckle * _smooth_noise(speckle_key, frame.shape, grid=(height // 2, width // 3))
+    frame = jnp.clip(frame * jnp.exp(strength * (log_gain + log_speckle)), 1e-6, 1)
     frame = frame ** jnp.exp(strength * (gamma - 0.45))
-    cut = strength * jnp.maximum(2.1 * cut - 1.0, 0) * frame.sum() / (inside.sum() + 1)
-    return inside * (jnp.maximum(frame - cut, 0) + floor * jnp.minimum(cut, 0.15))
+
+    # About half of the frames get a threshold, in proportion to their mean brightness.
+    relative_threshold = strength * jnp.maximum(2.1 * cut - 1.0, 0)
+    threshold = relative_threshold * frame.sum() / (is_inside.sum() + 1)
+    black_level = floor * jnp.minimum(threshold, 0.15)
+    return jnp.where(is_inside, jnp.maximum(frame - threshold, 0) + black_level, 0)
 
 
 def remove_tongue(key: PRNGKeyArray, frame: Frame) -> Frame:
-    """What a probe shows off the chin: noise of any grain, and perhaps the echoes nearest to it."""
+    """Imitates a probe that is off the chin: noise of any grain, and perhaps the echoes nearest to it."""
     draw_key, fine_key, coarse_key = jax.random.split(key, 3)
     level, spread, grain, reach, fill, fade = jax.random.uniform(draw_key, (6,))
     height, width = frame.shape
+    nearness = jnp.linspace(0, 1, height)[:, None]  # To the probe, which is below the frame.
+
     fine = jax.random.normal(fine_key, frame.shape)
-    coarse = _smooth_noise(coarse_key, frame.shape, (height // 2, width // 4))
-    nearness = jnp.linspace(0, 1, height)[:, None]
-    noise = 0.6 * level**2 * (1 + 0.6 * spread * (grain * fine + (1 - grain) * coarse))
-    noise = noise * ((frame > 0) | (fill > 0.7)) * nearness ** jnp.maximum(4 * fade - 2, 0)
-    return jnp.clip(noise + frame * jax.nn.sigmoid(40 * (nearness - 0.78 - 0.4 * reach)), 0, 1)
+    coarse = _smooth_noise(coarse_key, frame.shape, grid=(height // 2, width // 4))
+    texture = grain * fine + (1 - grain) * coarse
+    noise = 0.6 * level**2 * (1 + 0.6 * spread * texture)
+    has_noise = (frame > 0) | (fill > 0.7)  # Sometimes it covers the whole frame, and not just the sector.
+    fading = nearness ** jnp.maximum(4 * fade - 2, 0)
+    noise = jnp.where(has_noise, noise, 0) * fading
+
+    near_echoes = frame * jax.nn.sigmoid(40 * (nearness - 0.78 - 0.4 * reach))
+    return jnp.clip(noise + near_echoes, 0, 1)
 
 
 def rotate(key: PRNGKeyArray, frame: Frame, radians: float) -> Frame:
-    """Turns the array about its centre, by at most this much. Edges are drawn out into the corners."""
+    """Turns the array about its centre, by at most `radians`. Edges are drawn out into the corners."""
     angle = jax.random.uniform(key, minval=-radians, maxval=radians)
-    middle_row, middle_column = ((side - 1) / 2 for side in frame.shape)
-    y, x = jnp.arange(frame.shape[0])[:, None] - middle_row, jnp.arange(frame.shape[1]) - middle_column
+    height, width = frame.shape
+    middle_row = (height - 1) / 2
+    middle_column = (width - 1) / 2
+    y = jnp.arange(height)[:, None] - middle_row
+    x = jnp.arange(width) - middle_column
     cos, sin = jnp.cos(angle), jnp.sin(angle)
-    sources = [middle_row + cos * y + sin * x, middle_column - sin * y + cos * x]
-    return map_coordinates(frame, sources, order=1, mode="nearest")
+    source_row = middle_row + cos * y + sin * x
+    source_column = middle_column - sin * y + cos * x
+    return map_coordinates(frame, [source_row, source_column], order=1, mode="nearest")
 
 
 def turn_probe(key: PRNGKeyArray, frame: Frame, scanlines: float | Array) -> Frame:
     """Shifts raw scanlines (the rows) by at most this many, as turning the probe about its apex does."""
     rows = jnp.arange(len(frame))
-    sources = (rows + jax.random.uniform(key, minval=-scanlines, maxval=scanlines)).clip(0, len(frame) - 1)
-    return jnp.maximum(1 - jnp.abs(sources[:, None] - rows), 0) @ frame
+    shift = jax.random.uniform(key, minval=-scanlines, maxval=scanlines)
+    source_rows = (rows + shift).clip(0, len(frame) - 1)
+    linear_interpolation = jnp.maximum(1 - jnp.abs(source_rows[:, None] - rows), 0)
+    return linear_interpolation @ frame
 
 
 def add_noise(key: PRNGKeyArray, frame: Frame, deviation: float) -> Frame:
-    """Gaussian noise of at most this deviation."""
+    """Adds Gaussian noise, whose standard deviation is drawn evenly from 0 to `deviation`."""
     level_key, noise_key = jax.random.split(key)
-    return frame + jax.random.uniform(level_key, maxval=deviation) * jax.random.normal(noise_key, frame.shape)
+    level = jax.random.uniform(level_key, maxval=deviation)
+    return frame + level * jax.random.normal(noise_key, frame.shape)
+
+
+def _linear_map(draws: Float[Array, "4"]) -> Float[Array, "2 2"]:
+    """Returns the matrix of a stretch, a shear, a turn and a zoom, from a draw for each."""
+    limits = jnp.array([_MOST_ANGLE, _MOST_LOG_ZOOM, _MOST_LOG_ASPECT, _MOST_SHEAR])
+    angle, log_zoom, log_aspect, shear = draws * limits
+    turn = jnp.array([[jnp.cos(angle), -jnp.sin(angle)], [jnp.sin(angle), jnp.cos(angle)]])
+    stretch = jnp.array([[jnp.exp(log_aspect), shear], [0, jnp.exp(-log_aspect)]])
+    return jnp.exp(log_zoom) * turn @ stretch
+
+
+def _displacement(
+    x: Array, y: Array, shift: Float[Array, "2"], bend: Float[Array, "2 6"]
+) -> tuple[Array, Array]:
+    """Returns how far these places move in x and in y: by the shift, and by six waves on each axis."""
+    sin_x, cos_x = jnp.sin(6 * x), jnp.cos(6 * x)
+    sin_y, cos_y = jnp.sin(6 * y), jnp.cos(6 * y)
+    waves = [sin_x, cos_x, sin_y, cos_y, sin_x * sin_y, cos_x * cos_y]
+    bend_x = sum(amplitude * wave for amplitude, wave in zip(bend[0], waves, strict=True))
+    bend_y = sum(amplitude * wave for amplitude, wave in zip(bend[1], waves, strict=True))
+    return shift[0] + bend_x, shift[1] + bend_y
 
 
 def _smooth_noise(key: PRNGKeyArray, shape: tuple[int, ...], grid: tuple[int, int]) -> Frame:
+    """Returns standard normal values on a coarse grid, interpolated to `shape`."""
     return jax.image.resize(jax.random.normal(key, grid), shape, "linear")
 
 
 def _blur(frame: Frame) -> Frame:
+    """Averages each pixel with its four neighbours."""
     padded = jnp.pad(frame, 1)
     return (padded[2:, 1:-1] + padded[:-2, 1:-1] + padded[1:-1, 2:] + padded[1:-1, :-2] + frame) / 5
