@@ -1,6 +1,7 @@
 """Berry & Fasel's pretraining: an RBM stack on image and label, then a first layer for the image alone."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -19,12 +20,26 @@ from ultrajax.training.steps import Batch, CDStep, GradientStep
 # From a batch and a task's fixed arrays to z-scored images and labels. It must be hashable.
 Features = Callable[[Batch, PyTree], tuple[Float[Array, "batch pixel"], Float[Array, "batch label"]]]
 
+# What a stage is given and does not train: the task's fixed arrays, and the RBMs so far, from the bottom.
+_Frozen = tuple[PyTree, list[rbm.Params]]
+
 _ERROR_LIMIT = 1000.0  # A mean squared error that z-scored data reaches only by diverging.
+
+# The Gibbs chains use the batch's own keys, so augmentation gets those keys with this folded in.
+_AUGMENTATION_STREAM = 2**31 - 1
 
 
 class Stack(NamedTuple):
-    layers: list[rbm.Params]  # From the bottom; the first takes the image alone.
-    label_decoder: rbm.Params  # From the first hidden layer down to the label.
+    """Holds the result of `pretrain`.
+
+    Attributes:
+        layers: The RBMs, from the bottom. The first takes the image alone.
+        label_decoder: An RBM whose Gaussian visible units are the label, and whose hidden units are the first
+            layer's. The plain DBN sees no label, so there it is untrained.
+    """
+
+    layers: list[rbm.Params]
+    label_decoder: rbm.Params
 
 
 def pretrain(
@@ -36,72 +51,139 @@ def pretrain(
     fixed: PyTree = None,
     rows: np.ndarray | None = None,
 ) -> Stack:
-    """Runs the stages rbm_0, rbm_1, ..., trbm and fit_hidden. `sizes` are the image's and the label's."""
+    """Pretrains a translational deep belief network (Berry & Fasel), in these stages.
+
+    1. `rbm_0`, the joint RBM, has Gaussian visible units for the image and for the copies of the label.
+    2. `rbm_1`, `rbm_2` and so on each learn from the hidden probabilities of the RBM below.
+    3. `trbm` is a new first layer that sees the image alone. Its positive hidden state is H, the joint RBM's
+       hidden probabilities for image and label.
+    4. `fit_hidden` moves that layer's own hidden probabilities toward H, by their cross-entropy. AutoTrace
+       does this, and the paper does not mention it.
+
+    Without `config.joint` the result is the plain DBN: `rbm_0` sees the image alone, and 3 and 4 are skipped.
+
+    Args:
+        trainer: Runs and records the stages, and gives their keys.
+        config: The widths, and each stage's schedule.
+        features: Gives a batch's z-scored images `[batch, pixels]` and labels `[batch, labels]`.
+        sizes: The number of pixels in an image, and of values in one copy of a label.
+        examples: Arrays with one row for each example, from which the batches are cut.
+        fixed: Arrays that `features` is given beside each batch.
+        rows: The examples to train on. By default they are all used.
+
+    Returns:
+        The stack for the image alone, and the decoder of the label.
+
+    Raises:
+        DivergenceError: If a stage diverges.
+    """
     pixels, labels = sizes
     joint_size = pixels + labels * config.label_repeats
-    widths = [width * (joint_size if config.relative_widths else 1) for width in config.widths]
-    inputs = _Inputs(features, config.label_repeats if config.joint else 0)
-    layers: list[rbm.Params] = []
+    widths = list(config.widths)
+    if config.relative_widths:
+        widths = [width * joint_size for width in widths]
+    inputs = _inputs_for(features, config.label_repeats if config.joint else 0)
 
-    def fresh(name: str, visible: int, hidden: int) -> rbm.Params:
+    def new_rbm(name: str, visible: int, hidden: int) -> rbm.Params:
         return rbm.init_params(trainer.key(f"{name} start"), visible, hidden, config.init_scale)
 
-    def train_rbm(name: str, field: str, visible: int, hidden: int, source: Callable) -> rbm.Params:
-        schedule = getattr(config, field)
-        gibbs = rbm.Gibbs(config.cd_steps, gaussian=field != "upper", sample=config.sample)
-        step = CDStep(gibbs, Optimizer.of(schedule), source)
-        stage = Stage(
-            name, step, schedule, f"pretraining.{field}.rate", many_steps=True, loss_limit=_ERROR_LIMIT
-        )
-        return trainer.fit(stage, fresh(name, visible, hidden), examples, (fixed, layers), rows)
-
-    for index, below in enumerate([joint_size if config.joint else pixels, *widths[:-1]]):
-        field = "upper" if index else "first"
-        layers.append(train_rbm(f"rbm_{index}", field, below, widths[index], inputs.for_next_layer))
+    layers: list[rbm.Params] = []
+    visible = joint_size if config.joint else pixels
+    for index, width in enumerate(widths):
+        name = f"rbm_{index}"
+        if index == 0:
+            stage = _cd_stage(name, config, "first", inputs.for_next_layer, gaussian=True)
+        else:
+            stage = _cd_stage(name, config, "upper", inputs.for_next_layer, gaussian=False)
+        layer = trainer.fit(stage, new_rbm(name, visible, width), examples, (fixed, layers), rows)
+        layers.append(layer)
+        visible = width
     if not config.joint:
-        return Stack(layers, fresh("label decoder", labels, widths[0]))
+        return Stack(layers, label_decoder=new_rbm("label decoder", labels, widths[0]))
+    joint_rbm, *upper_layers = layers
 
-    first = train_rbm("trbm", "trbm", pixels, widths[0], inputs.for_translation)
-    step = GradientStep(inputs.hidden_fit_loss, Optimizer.of(config.fit_hidden))
-    stage = Stage("fit_hidden", step, config.fit_hidden, "pretraining.fit_hidden.rate", many_steps=True)
-    first = trainer.fit(stage, first, examples, (fixed, layers[:1]), rows)
-    return Stack([first, *layers[1:]], _label_decoder(layers[0], pixels, labels))
-
-
-def _label_decoder(joint: rbm.Params, pixels: int, labels: int) -> rbm.Params:
-    """The joint RBM's label units, with their copies averaged."""
-    weights, bias = joint["weights"][pixels:], joint["visible_bias"][pixels:]
-    return rbm.Params(
-        weights=weights.reshape(-1, labels, weights.shape[1]).mean(0),
-        visible_bias=bias.reshape(-1, labels).mean(0),
-        hidden_bias=joint["hidden_bias"],
-    )
+    stage = _cd_stage("trbm", config, "trbm", inputs.for_translation, gaussian=True)
+    trbm = trainer.fit(stage, new_rbm("trbm", pixels, widths[0]), examples, (fixed, layers), rows)
+    trbm = trainer.fit(_hidden_fit_stage(config, inputs), trbm, examples, (fixed, [joint_rbm]), rows)
+    return Stack([trbm, *upper_layers], label_decoder=_label_decoder(joint_rbm, pixels, labels))
 
 
 @dataclasses.dataclass(frozen=True)
 class _Inputs:
-    """What each stage sees. Lower layers run afresh on each batch, so augmentation reaches all stages."""
+    """Gives what each stage sees. Lower layers run afresh on each batch, so augmentation reaches them all."""
 
     features: Features
     label_repeats: int
 
-    def for_next_layer(self, batch: Batch, frozen: PyTree) -> tuple[Array, None]:
+    def for_next_layer(self, batch: Batch, frozen: _Frozen) -> tuple[Float[Array, "batch visible"], None]:
+        """Returns the joint input as the frozen layers pass it up, and no hidden state."""
         fixed, layers = frozen
         _, units = self._image_and_joint(batch, fixed)
         for layer in layers:
             units = rbm.hidden_probabilities(layer, units)
         return units, None
 
-    def for_translation(self, batch: Batch, frozen: PyTree) -> tuple[Array, Array]:
+    def for_translation(
+        self, batch: Batch, frozen: _Frozen
+    ) -> tuple[Float[Array, "batch pixel"], Float[Array, "batch hidden"]]:
+        """Returns the image, and H: the joint RBM's hidden probabilities."""
         fixed, layers = frozen
         image, joint = self._image_and_joint(batch, fixed)
         return image, rbm.hidden_probabilities(layers[0], joint)
 
-    def hidden_fit_loss(self, params: rbm.Params, batch: Batch, frozen: PyTree) -> Array:
-        return rbm.hidden_fit_loss(params, *self.for_translation(batch, frozen))
+    def hidden_fit_loss(self, params: rbm.Params, batch: Batch, frozen: _Frozen) -> Float[Array, " batch"]:
+        """Returns each example's cross-entropy between H and the hidden probabilities of `params`."""
+        image, target = self.for_translation(batch, frozen)
+        return rbm.hidden_fit_loss(params, image, target)
 
-    def _image_and_joint(self, batch: Batch, fixed: PyTree) -> tuple[Array, Array]:
-        # The Gibbs chains use the batch's own keys, so augmentation gets others.
-        keys = jax.vmap(jax.random.fold_in, in_axes=(0, None))(batch.keys, 2**31 - 1)
+    def _image_and_joint(
+        self, batch: Batch, fixed: PyTree
+    ) -> tuple[Float[Array, "batch pixel"], Float[Array, "batch joint"]]:
+        keys = jax.vmap(jax.random.fold_in, in_axes=(0, None))(batch.keys, _AUGMENTATION_STREAM)
         image, label = self.features(batch._replace(keys=keys), fixed)
         return image, jnp.concatenate([image, jnp.tile(label, self.label_repeats)], axis=1)
+
+
+@functools.lru_cache(maxsize=32)
+def _inputs_for(features: Features, label_repeats: int) -> _Inputs:
+    """Returns the same object for equal arguments, so that a second run compiles nothing.
+
+    Only equal steps share compiled code, and bound methods are equal only if they are of one object.
+    """
+    return _Inputs(features, label_repeats)
+
+
+def _cd_stage(name: str, config: Pretraining, field: str, inputs: Callable, *, gaussian: bool) -> Stage:
+    """Returns a stage that trains an RBM on `inputs`, by the schedule in this field of the config."""
+    schedule = getattr(config, field)
+    gibbs = rbm.Gibbs(steps=config.cd_steps, gaussian=gaussian, sample=config.sample)
+    return Stage(
+        name=name,
+        step=CDStep(gibbs, Optimizer.of(schedule), inputs),
+        schedule=schedule,
+        rate_setting=f"pretraining.{field}.rate",
+        many_steps=True,
+        loss_limit=_ERROR_LIMIT,
+    )
+
+
+def _hidden_fit_stage(config: Pretraining, inputs: _Inputs) -> Stage:
+    return Stage(
+        name="fit_hidden",
+        step=GradientStep(inputs.hidden_fit_loss, Optimizer.of(config.fit_hidden)),
+        schedule=config.fit_hidden,
+        rate_setting="pretraining.fit_hidden.rate",
+        many_steps=True,
+    )
+
+
+def _label_decoder(joint_rbm: rbm.Params, pixels: int, labels: int) -> rbm.Params:
+    """Returns the joint RBM's label units, with their copies averaged."""
+    hidden = len(joint_rbm["hidden_bias"])
+    weights_by_copy = joint_rbm["weights"][pixels:].reshape(-1, labels, hidden)
+    bias_by_copy = joint_rbm["visible_bias"][pixels:].reshape(-1, labels)
+    return rbm.Params(
+        weights=weights_by_copy.mean(0),
+        visible_bias=bias_by_copy.mean(0),
+        hidden_bias=joint_rbm["hidden_bias"],
+    )
