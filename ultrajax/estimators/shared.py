@@ -1,38 +1,36 @@
-"""What the estimators have in common."""
+"""How the estimators reach the training loop."""
 
 import dataclasses
-from numbers import Integral, Real
 from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
-from sklearn.utils._param_validation import Interval
+from sklearn.preprocessing import StandardScaler
 
 from ultrajax.training.loop import Trainer
 
-COUNT, SIZE = ([Interval(Integral, least, None, closed="left")] for least in (0, 1))
-CONSTRAINTS = {
-    "learning_rate": [Interval(Real, 0, None, closed="neither")],
-    "batch_size": SIZE,
-    "n_iter": COUNT,
-    "verbose": ["verbose"],
-    "random_state": ["random_state"],
-}
-
 
 def seed_from(rng: np.random.RandomState) -> int:
+    """Draws a seed for JAX from scikit-learn's kind of generator."""
     return int(rng.randint(2**31 - 1))
 
 
 def trainer_for(rng: np.random.RandomState, verbose: int) -> Trainer:
-    return Trainer(seed_from(rng), devices=tuple(jax.local_devices()[:1]), show_progress=bool(verbose))
+    """Returns a trainer that is seeded from `rng`, runs on the first device and writes no files."""
+    first_device = jax.local_devices()[0]
+    return Trainer(seed=seed_from(rng), devices=(first_device,), show_progress=bool(verbose))
+
+
+def fit_scaler(X: Float[np.ndarray, "sample feature"]) -> StandardScaler:
+    """Returns a scaler for X that gives arrays, even where scikit-learn is set to give data frames."""
+    return StandardScaler().set_output(transform="default").fit(X)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Rows:
-    """A dense or sparse matrix that gives float32 rows when asked, so that it is never copied whole."""
+    """Gives float32 rows of a dense or sparse matrix when asked, so that it is never copied whole."""
 
     matrix: Any
 
@@ -41,4 +39,6 @@ class Rows:
 
     def __getitem__(self, rows: Int[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape feature"]:
         taken = self.matrix[np.ravel(rows)].astype(np.float32, copy=False)
-        return (taken.toarray() if sparse.issparse(taken) else taken).reshape(*np.shape(rows), -1)
+        if sparse.issparse(taken):
+            taken = taken.toarray()
+        return taken.reshape(*np.shape(rows), -1)
