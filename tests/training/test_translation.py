@@ -211,7 +211,7 @@ def test_the_label_decoder_averages_the_joint_rbms_copies(stack, expected):
 
 
 def test_the_unrolled_autoencoder_goes_from_the_image_to_the_label(stack, expected):
-    params = Autoencoder.params_from(stack.layers, [stack.label_decoder, *stack.layers[1:]])
+    params = stack.unrolled()
     found = Autoencoder(CONFIG.widths, LABELS).apply({"params": params}, IMAGE)
 
     top = expected.third.up(expected.second.up(expected.fitted.up(IMAGE)))

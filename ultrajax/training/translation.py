@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, PyTree
 
 from ultrajax import rbm
 from ultrajax.configs import Pretraining
+from ultrajax.models import Autoencoder
 from ultrajax.training.batches import Arrays
 from ultrajax.training.loop import Stage, Trainer
 from ultrajax.training.optimizers import Optimizer
@@ -40,6 +41,10 @@ class Stack(NamedTuple):
 
     layers: list[rbm.Params]
     label_decoder: rbm.Params
+
+    def unrolled(self) -> PyTree:
+        """Returns the parameters of an `Autoencoder` that goes up the stack, and down it to the label."""
+        return Autoencoder.params_from(self.layers, [self.label_decoder, *self.layers[1:]])
 
 
 def pretrain(

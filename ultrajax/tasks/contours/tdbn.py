@@ -9,7 +9,6 @@ from jaxtyping import Array, Float
 
 from ultrajax.configs import TDBNContours
 from ultrajax.io.recording import spread
-from ultrajax.models import Autoencoder
 from ultrajax.tasks import dbn, pixels
 from ultrajax.tasks.contours import drawn
 from ultrajax.tasks.contours.configs import TDBN_CONFIGS
@@ -41,8 +40,7 @@ class TDBNTask(ContourTask[TDBNContours]):
             arrays["drawing"] = drawn.fit(tongues_of(corpus)[sample])
         examples = _examples(corpus, rows, arrays.get("drawing"))
         scalings, stack = dbn.pretrain(config, trainer, examples, rows)
-        params = Autoencoder.params_from(stack.layers, [stack.label_decoder, *stack.layers[1:]])
-        return arrays | scalings | {"params": params}
+        return arrays | scalings | {"params": stack.unrolled()}
 
     def finetune(
         self, config: TDBNContours, corpus: Corpus, rows: Rows, trainer: Trainer, arrays: ModelArrays
