@@ -28,9 +28,15 @@ _ARC_POINTS = 33
 class Beams(NamedTuple):
     """Where points lie in a sector."""
 
-    angle: Float[np.ndarray, "..."]  # Radians clockwise from the middle beam.
+    along: Float[np.ndarray, "..."]  # Pixels from the apex, along the middle beam.
+    across: Float[np.ndarray, "..."]  # Pixels to the right of that beam.
     depth: Float[np.ndarray, "..."]  # Pixels from the probe's face, along the beam.
     inside: Float[np.ndarray, "..."]  # Pixels from the nearest border; negative outside.
+
+    @property
+    def angle(self) -> Float[np.ndarray, "..."]:
+        """Radians clockwise from the middle beam. It costs more than all the rest, and is seldom needed."""
+        return np.arctan2(self.across, self.along)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,7 +101,7 @@ class Sector:
         depth = np.sqrt(along * along + across * across) - self.radii[0]
         from_edge = along * math.sin(self.spread) - np.abs(across) * math.cos(self.spread)
         inside = np.minimum(from_edge, np.minimum(depth, self.depth - depth))
-        return Beams(angle=np.arctan2(across, along), depth=depth, inside=inside)
+        return Beams(along=along, across=across, depth=depth, inside=inside)
 
     def reach(self, points: Float[np.ndarray, "... 2"]) -> float:
         """Returns the share of its depth that the deepest of these points lies at."""

@@ -46,8 +46,10 @@ def fit(start: Sector, points: Float[np.ndarray, "point 2"], shares: Float[np.nd
 
 
 def _descend(fields: np.ndarray, points: np.ndarray, shares: np.ndarray, softness: float) -> np.ndarray:
+    x, y = np.ascontiguousarray(points.T)
+
     def misfit(fields: np.ndarray) -> np.ndarray:
-        return 0.5 + 0.5 * np.tanh(_sector(fields).beams(*points.T).inside / (2 * softness)) - shares
+        return 0.5 + 0.5 * np.tanh(_sector(fields).beams(x, y).inside / (2 * softness)) - shares
 
     errors = misfit(fields)
     damping = 1e-3
