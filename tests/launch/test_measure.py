@@ -278,7 +278,8 @@ def one_step_and_two(run_command, capsys):
         out = Path("out")
         written = {path: path.read_bytes() for path in [*out.glob("*.csv"), *out.glob("shapes/*")]}
         shutil.rmtree(out)
-        return written, capsys.readouterr().err
+        # One step measures each recording as it is traced, so its lines come in another order.
+        return written, "\n".join(sorted(capsys.readouterr().err.splitlines()))
 
     assert (
         run_command("measure", "videos", "files", "--recordings=settings.csv", "--times=9", "--out=out") == 1
@@ -294,7 +295,7 @@ def test_one_step_writes_and_tells_what_two_do(mixed, run_command, capsys):
     assert one_step == two_steps
     written, told = one_step
     assert b"B/two" in written[Path("out/points.csv")]
-    assert told.index("two.mkv has the status") < told.index("bad.con") < told.index("one.TextGrid")
+    assert all(words in told for words in ("two.mkv has the status", "bad.con", "one.TextGrid"))
 
 
 def test_a_name_that_a_file_holds_too_leaves_the_tracing_whole(mixed, run_command, capsys):

@@ -140,6 +140,8 @@ class _MeasureJob:
             first = list(itertools.islice(traced, 1))
             measurer.measure_contour_files()
             measurer.measure_traced(itertools.chain(first, traced), self._out.path / "contours.csv")
+            for _ in traced:  # The tables of `trace` are completed even if measuring stopped short.
+                pass
 
     def _finish(self) -> None:
         """Adds the pixel differences, puts the tables in place, draws the figures, and sums up."""

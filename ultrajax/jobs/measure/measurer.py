@@ -51,14 +51,18 @@ class Measurer:
                 bar.update(len(contours.frames))
 
     def measure_traced(self, traced: Iterable[tuple[Source, Contours]], table: Path) -> None:
-        """Measures recordings as they are traced into `table`, with the results that reading it gives."""
+        """Measures recordings as they are traced into `table`, with the results that reading it gives.
+
+        A name that another file holds is a fault of the whole table, so the rest are then left unread.
+        """
         file = Source(table, "")  # Tracing has applied the settings, so it is given none.
         for recording, contours in traced:
             settled = None
             with self.outcome.surviving():
                 settled = self._reader.take_traced(contours, recording, file)
-            if settled is not None:
-                self._measure(settled, file, original=Path(os.path.abspath(recording.path)))
+            if settled is None:
+                return
+            self._measure(settled, file, original=Path(os.path.abspath(recording.path)))
 
     def _measure(self, contours: Contours, file: Source, original: Path | None = None) -> None:
         """`original` is the recording that the contours were made from. If None, it is looked for."""
