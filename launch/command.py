@@ -2,7 +2,6 @@
 
 import math
 import sys
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -12,11 +11,8 @@ from absl import flags, logging
 from ultrajax.cache import cache_folder
 from ultrajax.errors import InputError, Terminated, describe
 from ultrajax.jobs.outcome import Outcome
-from ultrajax.launch import cluster, jax_options
+from ultrajax.launch import cluster, jax_options, library_logs
 from ultrajax.messages import tell
-
-# JAX compiles afresh, Matplotlib draws a box for a letter that it lacks, and we refuse huge images ourselves.
-_NOT_FOR_USERS = "Error .* persistent compilation cache|Glyph .* missing from font|Image size .* exceeds"
 
 
 class Command:
@@ -70,12 +66,12 @@ class Command:
 
     def run(self, arguments: Sequence[str]) -> int:
         """Parses the arguments and runs the script's body. Returns the exit status."""
-        if {"--help", "-h", "--helpfull"} & set(arguments):
-            self._print_help()
-            return 0
         try:
+            if {"--help", "-h", "--helpfull"} & set(arguments):
+                self._print_help()
+                return 0
             self._parse(arguments)
-            _set_up_logging(self.flags.verbose)
+            library_logs.set_up(self.flags.verbose)
             jax_options.keep_compiled_code(cache_folder(self.flags.cache_dir))
             # tensorboardX would import this, and so urllib3, which opens a socket to look for IPv6.
             sys.modules.setdefault("google.cloud.storage", cast(Any, None))
@@ -113,20 +109,6 @@ class Command:
             raise InputError(f"'{self.inputs[0]}' is not a flag. Write options as --name=value.")
         if self._wanted and not self.inputs:
             raise InputError(f"An argument is missing. {self._wanted}")
-
-
-def _set_up_logging(verbose: bool) -> None:
-    """Orbax and TFDS narrate their work. Without `verbose`, only their errors are shown."""
-    logging.set_verbosity(logging.INFO if verbose else logging.ERROR)
-    if not verbose:
-        warnings.filterwarnings("ignore", _NOT_FOR_USERS)
-        sys.unraisablehook = _report_unraisable
-
-
-def _report_unraisable(fault: Any) -> None:
-    """After a failed save, each of Orbax's other writes would print this."""
-    if str(fault.exc_value) != "Event loop is closed":
-        sys.__unraisablehook__(fault)
 
 
 def _help(flag: flags.Flag) -> str:

@@ -124,3 +124,32 @@ def test_a_fresh_process_binds_and_connects_no_socket(children, tmp_path):
         f"--workdir={tmp_path}",
     )
     assert subprocess.run([sys.executable, "-c", script, "train", *flags]).returncode == 0
+
+
+def test_a_librarys_errors_are_shown_briefly_and_its_chatter_only_if_asked():
+    script = """if True:
+        import sys
+        from absl import logging
+        from ultrajax import InputError
+        from ultrajax.launch.command import Command
+
+        command = Command("")
+
+        @command.main
+        def main():
+            logging.info("chatter")
+            for _ in range(3):
+                try:
+                    1 / 0
+                except ZeroDivisionError:
+                    logging.exception("broken\\nat length")
+            raise InputError("Ours.")
+
+        command.run(sys.argv[1:])
+    """
+    brief, verbose = (
+        subprocess.run([sys.executable, "-c", script, *flags], capture_output=True, text=True).stderr
+        for flags in ([], ["--verbose"])
+    )
+    assert brief.splitlines() == ["ultrajax: absl reports: broken (--verbose shows more)", "ultrajax: Ours."]
+    assert all(words in verbose for words in ("chatter", "ZeroDivisionError", "InputError: Ours."))
