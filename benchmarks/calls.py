@@ -4,6 +4,7 @@ python benchmarks/calls.py
 """
 
 import functools
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -35,9 +36,11 @@ def calls(scale, folder):
     def jitted(function, *arguments, **static):
         return functools.partial(jax.jit(functools.partial(function, **static)), *arguments)
 
+    copy = Path(shutil.copy(video, folder / f"{scale}.mov"))
+
     def read_afresh():
-        video.touch()  # A short clip would otherwise come from memory.
-        return ultrajax.read_recording(video).read(range(120 * scale))
+        copy.touch()  # A short clip would otherwise come from memory.
+        return ultrajax.read_recording(copy).read(range(120 * scale))
 
     measures = shape.modified_curvature_index, shape.number_of_inflections, shape.dorsum_excursion_index
     return {

@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pytest
 
+import ultrajax
 from ultrajax.datasets import phantom
 from ultrajax.papers.xu_csapo_feng import _Comparison
 from ultrajax.tasks.age.configs import CONFIGS
@@ -61,6 +62,21 @@ def test_estimates_agree_with_evaluation_and_video_is_refused(
         assert float(rows[speaker]["age_years"]) == pytest.approx(float(row["age_years"]), abs=0.002)
     assert run_command("age", video, f"--model={run}", f"--out={tmp_path / 'out'}") == 1
     assert read_table(tmp_path / "out/ages.csv", "speaker") == rows
+
+
+def test_a_rerun_predicts_only_what_a_setting_has_changed(run, children, tmp_path, monkeypatch):
+    recording = next(children.rglob("*.ult"))
+
+    def table(**settings):
+        assert ultrajax.estimate_ages(recording, tmp_path, model=run, **settings).done == 1
+        assert len(list(tmp_path.glob("heat_maps/*.png"))) == 1
+        return (tmp_path / "ages.csv").read_bytes()
+
+    first = table()
+    with monkeypatch.context() as patch:
+        patch.delattr("ultrajax.training.predict.Predictor.__call__")
+        assert table() == first
+    assert table(tip="left") != first
 
 
 def test_a_model_of_another_task_is_refused(run, refusal, children, tmp_path):

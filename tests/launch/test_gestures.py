@@ -7,8 +7,10 @@ import pandas as pd
 import parselmouth
 import pytest
 
+import ultrajax
 from ultrajax.datasets import phantom
 from ultrajax.io.labels.marks import read_marks, write_textgrid
+from ultrajax.tasks.gestures.predict import Labeller
 
 CONFIG = "--config=tdbn_gestures"
 
@@ -124,3 +126,18 @@ def test_reproduce_gestures_resumes(data, run_command, tmp_path, monkeypatch):
     monkeypatch.setattr("ultrajax.training.loop.Trainer.fit", lambda *_: pytest.fail("It trained again."))
     assert run_command("reproduce", *arguments) == 0
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "scores_by_speaker.csv").set_index("method"), table)
+
+
+def test_a_rerun_predicts_only_what_a_setting_has_changed(run, data, tmp_path, monkeypatch):
+    recording = next(data.glob("test/new/*/*.ult"))
+
+    def table(**settings):
+        assert ultrajax.label_gestures(recording, tmp_path, model=run, **settings).done == 1
+        return pd.read_csv(tmp_path / "gestures.csv")
+
+    first = table()
+    with monkeypatch.context() as patch:
+        patch.delattr(Labeller, "__call__")
+        pd.testing.assert_frame_equal(table(), first)
+    for settings in ({"tip": "left"}, {"fps": 20}):
+        assert not table(**settings).p_none.equals(first.p_none)

@@ -15,6 +15,7 @@ from ultrajax.tasks.gestures.predict import Labeller
 from ultrajax.tasks.migrations import as_begun
 from ultrajax.tasks.registry import load_any_model
 from ultrajax.tasks.run_record import Run
+from ultrajax.training import saved_model
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -57,3 +58,10 @@ def test_a_run_that_began_before_a_setting_existed_goes_on_without_it(tmp_path):
     config = as_begun(CONFIGS["age_cnn"], tmp_path / "run")
     assert not config.orient
     Run(config, tmp_path, {}).begin(tmp_path / "run")
+
+
+def test_a_model_is_shipped_whole(tmp_path, monkeypatch):
+    model = load_any_model(STORED / "format_1/tracer")
+    monkeypatch.setattr(saved_model, "PRETRAINED", tmp_path)
+    model.ship()
+    assert saved_model.shipped_tracer.__wrapped__().digest == model.digest
