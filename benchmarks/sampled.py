@@ -17,7 +17,7 @@ PHASES = {
     "scan": r"ultrajax/scan/",
     "drawing": r"ultrajax/plots/|matplotlib/",
     "writing": r"ultrajax/io/(tables/writing\.py|output/)|datasets/(cache|streaming_builder)\.py",
-    "computing": r"ultrajax/(training|analysis|tasks|jobs|papers)/",
+    "computing": r"ultrajax/(training|analysis|tasks|jobs|papers)/|datasets/aged_scanlines",
 }
 
 

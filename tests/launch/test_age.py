@@ -76,7 +76,7 @@ def test_a_rerun_predicts_only_what_a_setting_has_changed(run, children, tmp_pat
     with monkeypatch.context() as patch:
         patch.delattr("ultrajax.training.predict.Predictor.__call__")
         assert table() == first
-    assert table(tip="left") != first
+    assert table(tip="left") != table(tip="right")
 
 
 def test_a_model_of_another_task_is_refused(run, refusal, children, tmp_path):
