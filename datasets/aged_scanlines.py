@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +12,16 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from ultrajax.configs import Sampling
-from ultrajax.datasets.cache import FolderBuilder, tensor, with_progress
+from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.datasets.streaming_builder import Example
 from ultrajax.errors import InputError
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.labels import ages
 from ultrajax.io.recording_formats import ult
 from ultrajax.io.tables.reading import column_key
+from ultrajax.messages import with_progress
 from ultrajax.scan.finder import ScanFinder
-
-# One thread reads and draws frames while the other waits for the tracer.
-_THREADS = 2
+from ultrajax.threads import in_threads
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,7 +94,7 @@ class AgedScanlines(FolderBuilder):
         frames_by_speaker = collections.Counter[str]()
         for recording in recordings:
             frames_by_speaker[recording.source.speaker] += len(recording.raw.times)
-        for recording in with_progress(recordings):
+        for recording in with_progress(recordings, "Reading"):
             widest_step = frames_by_speaker[recording.source.speaker] // max(self._sampling.at_least, 1)
             step = max(min(self._sampling.every, widest_step), 1)
             yield from self._sampled_frames(recording, step)
@@ -132,15 +130,11 @@ class AgedScanlines(FolderBuilder):
     def _open_all(self, sources: Sequence[Source]) -> list[_AgedRecording]:
         """Opens the recordings that can be used, and skips the rest, both in the order of `sources`."""
         recordings = []
-        threads = ThreadPoolExecutor(_THREADS)
-        try:
-            futures = [threads.submit(self._open, source, self._age_at(source)) for source in sources]
-            for source, future in zip(with_progress(sources), futures, strict=True):
+        aged = [(source, self._age_at(source)) for source in sources]
+        with in_threads(lambda pair: self._open(*pair), aged) as futures:
+            for (source, _), future in with_progress(futures, "Reading"):
                 with self.skipping(source):
                     recordings.append(future.result())
-        finally:
-            # An error or Ctrl-C must not wait for the rest of the corpus.
-            threads.shutdown(cancel_futures=True)
         return recordings
 
     def _open(self, source: Source, age: float) -> _AgedRecording:

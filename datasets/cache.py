@@ -4,14 +4,13 @@ import contextlib
 import dataclasses
 import functools
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import filelock
 import numpy as np
 import tensorflow_datasets as tfds
-import tqdm
 
 from ultrajax.datasets.streaming_builder import Example, KeyedExamples, StreamingBuilder, best_file_format
 from ultrajax.errors import InputError, describe
@@ -22,8 +21,6 @@ from ultrajax.io.output.atomic import writing
 from ultrajax.io.settings.resolver import SettingsResolver
 
 SPLITS = ("train", "validation", "test")
-
-_Item = TypeVar("_Item")
 
 
 class FolderBuilder(StreamingBuilder):
@@ -176,11 +173,6 @@ def tensor(dtype: type, *shape: int | None) -> tfds.features.Tensor:
     A size of None may differ from one example to the next.
     """
     return tfds.features.Tensor(shape=shape, dtype=dtype, encoding=tfds.features.Encoding.BYTES)
-
-
-def with_progress(recordings: Sequence[_Item]) -> Iterable[_Item]:
-    """Returns the recordings behind a progress bar, which a terminal shows if reading them is slow."""
-    return tqdm.tqdm(recordings, "Reading", unit="recording", disable=None, delay=2, leave=False)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,7 +13,7 @@ from jaxtyping import Float
 
 from ultrajax.analysis import labelling
 from ultrajax.configs import Labelling
-from ultrajax.datasets.cache import FolderBuilder, tensor, with_progress
+from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.datasets.streaming_builder import Example
 from ultrajax.errors import InputError
 from ultrajax.io.inputs.companions import grid_beside, sound_beside
@@ -21,6 +21,7 @@ from ultrajax.io.inputs.source import Source
 from ultrajax.io.labels.marks import Mark, read_marks
 from ultrajax.io.recording import spread
 from ultrajax.io.recording_formats import ult
+from ultrajax.messages import with_progress
 from ultrajax.scan.canvases import in_context
 from ultrajax.scan.finder import ScanFinder
 
@@ -101,7 +102,7 @@ class LabelledRecordings(FolderBuilder):
 
     def examples(self, sources: Sequence[Source]) -> Iterator[Example]:
         """Yields the chosen frames of each recording. One that is at fault gives none."""
-        for source in with_progress(sources):
+        for source in with_progress(sources, "Reading"):
             with self.skipping(source):
                 if source.name not in self._marks:
                     raise InputError("It has no labels.")

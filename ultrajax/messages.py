@@ -1,9 +1,12 @@
 """What users are told while a job runs."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 import tqdm
+
+Item = TypeVar("Item")
 
 _MOST_NAMED = 3
 
@@ -11,6 +14,11 @@ _MOST_NAMED = 3
 def tell(message: str) -> None:
     """Prints a line on stderr that a progress bar does not garble."""
     tqdm.tqdm.write(f"ultrajax: {message}", file=sys.stderr)
+
+
+def with_progress(recordings: Sequence[Item], title: str) -> Iterable[Item]:
+    """Returns the recordings behind a progress bar, which a terminal shows if they take long."""
+    return tqdm.tqdm(recordings, title, unit="recording", disable=None, delay=2, leave=False)
 
 
 def a_few(names: Sequence[str]) -> str:

@@ -13,6 +13,7 @@ from ultrajax.io.inputs.source import Source
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.output.results import AGES
 from ultrajax.io.recording import Recording, spread
+from ultrajax.io.recording_formats.ult import Probe
 from ultrajax.io.settings.resolver import SettingsResolver
 from ultrajax.io.tables.writing import write_records
 from ultrajax.jobs.outcome import Outcome
@@ -86,7 +87,8 @@ class _AgeJob:
         self._digest = model.digest
 
     def frames_of(self, source: Source, recording: Recording) -> Int[np.ndarray, " frame"]:
-        return spread(len(source.open_raw().times), _MOST_FRAMES)
+        source.require_raw()
+        return spread(len(recording), _MOST_FRAMES)
 
     def recipe(self, scanned: Scanned) -> object:
         return self._digest, scanned.recording.given
@@ -99,17 +101,19 @@ class _AgeJob:
         if not frames:
             raise InputError(f"{scanned.source.path} has only blank frames. Export it again.")
         years, heat = self._estimate(frames)
+        probe = raw.probe.resampled(canvas)
         return {
             "years": years,
             "heat": heat.mean(0),
             "mean_frame": np.mean(frames, axis=0).round().astype(np.uint8),
+            "geometry": [probe.offset, probe.angle],
         }
 
 
 def _write_heat_map(out: OutputFolder, prediction: Prediction) -> None:
     source = prediction.scanned.source
     frame = prediction.arrays["mean_frame"]
-    probe = source.open_raw().probe.resampled(frame.shape)
+    probe = Probe(*frame.shape, *prediction.arrays["geometry"].tolist())
     heat = probe.draw_scaled(on_scanlines(prediction.arrays["heat"], frame.shape))
     with out.write(f"heat_maps/{source.name}.png") as path:
         heat_over(probe.draw(frame), heat).save(path, compress_level=1)

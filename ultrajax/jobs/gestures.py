@@ -8,7 +8,7 @@ from jaxtyping import Float, Int
 
 from ultrajax.analysis.labelling import find_gestures
 from ultrajax.configs import GestureConfig
-from ultrajax.io import audio
+from ultrajax.io import audio, precision
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.labels.marks import write_textgrid
 from ultrajax.io.output.folder import OutputFolder
@@ -18,6 +18,7 @@ from ultrajax.io.settings.resolver import SettingsResolver
 from ultrajax.jobs.outcome import Outcome
 from ultrajax.jobs.paths import Location, Locations
 from ultrajax.jobs.runner import Scanned, running
+from ultrajax.plots.common import save_figure
 from ultrajax.plots.gestures import activations
 from ultrajax.tasks.gestures.predict import Labeller, load_gesture_model
 from ultrajax.training.saved_model import Model
@@ -108,7 +109,7 @@ def _blocks(
         columns = {
             "recording": np.full(len(frames), recording.name),
             "frame": frames,
-            "time_s": recording.times[frames].round(6),
+            "time_s": precision.round_times(recording.times[frames]),
             "label": np.where(np.isnan(block[:, 0]), "", np.take(classes, block.argmax(1))),
         }
         yield columns | {f"p_{name}": block[:, number].round(4) for number, name in enumerate(classes)}
@@ -123,5 +124,4 @@ def _write_gestures(
     with out.write(f"{recording.name}.gestures.TextGrid") as path:
         write_textgrid(path, {"gestures": intervals}, {"peaks": peaks}, float(end))
     waveform = audio.envelope(recording.audio, times[0], end) if recording.audio else None
-    with out.write(f"{recording.name}.gestures.png") as path:
-        activations(times, posteriors, classes, waveform, end).savefig(path)
+    save_figure(out, f"{recording.name}.gestures.png", activations(times, posteriors, classes, waveform, end))

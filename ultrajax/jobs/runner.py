@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,10 +19,10 @@ from ultrajax.io.recording import Recording
 from ultrajax.io.settings.resolver import SettingsResolver
 from ultrajax.jobs.outcome import Outcome
 from ultrajax.jobs.paths import Location, Locations, as_path, as_paths
+from ultrajax.messages import with_progress
 from ultrajax.scan.finder import ScanFinder
 from ultrajax.scan.verdict import Verdict, compare_tips
-
-_THREADS = 2  # Decoding and fitting each use one core, so they run beside the networks.
+from ultrajax.threads import in_threads
 
 
 @dataclasses.dataclass(frozen=True)
@@ -119,7 +118,7 @@ class Runner:
 
     def _open(self) -> list[tuple[Source, Recording]]:
         opened = []
-        for source in _progress(self.sources, "Opening"):
+        for source in with_progress(self.sources, "Opening"):
             with self.surviving(source):
                 opened.append((source, source.open()))
         return opened
@@ -130,14 +129,10 @@ class Runner:
             return Scanned(source, recording, frames, self.finder(recording))
 
         found = []
-        threads = ThreadPoolExecutor(_THREADS)
-        try:
-            futures = [(source, threads.submit(scan, source, recording)) for source, recording in opened]
-            for source, future in _progress(futures, "Finding scans"):
+        with in_threads(lambda pair: scan(*pair), opened) as futures:
+            for (source, _), future in with_progress(futures, "Finding scans"):
                 with self.surviving(source):
                     found.append(future.result())
-        finally:
-            threads.shutdown(cancel_futures=True)
         verdicts = compare_tips([each.recording for each in found], [each.verdict for each in found])
         return [
             dataclasses.replace(each, verdict=verdict) for each, verdict in zip(found, verdicts, strict=True)
@@ -166,7 +161,3 @@ def running(
         runner = Runner(sources, folder, Outcome())
         yield runner
         runner.outcome.tell_notes()
-
-
-def _progress(items: Sequence, title: str) -> tqdm.tqdm:
-    return tqdm.tqdm(items, title, unit="recording", disable=None, delay=2, leave=False)

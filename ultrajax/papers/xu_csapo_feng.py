@@ -17,12 +17,13 @@ from ultrajax.io.output.folder import OutputFolder
 from ultrajax.jobs.paths import Location, as_path
 from ultrajax.jobs.train import Overrides, chosen_config, data_folder
 from ultrajax.plots import age as plots
+from ultrajax.plots.common import save_figure
 from ultrajax.tasks.age.evaluate import look_inside, predict_years
 from ultrajax.tasks.age.scores import scores
 from ultrajax.tasks.age.train import AgeTask
 from ultrajax.tasks.corpus import Corpus
 from ultrajax.tasks.experiment import load_examples
-from ultrajax.tasks.report import Report, save_figure
+from ultrajax.tasks.report import Report
 from ultrajax.training.devices import Devices, first_devices
 from ultrajax.training.loop import Trainer
 

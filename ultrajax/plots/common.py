@@ -1,13 +1,16 @@
-"""What the Matplotlib plots share: their axes, their labels and their tables."""
+"""What the Matplotlib plots share: their axes, their labels, their tables and their saving."""
 
 import math
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+
+from ultrajax.io.output.folder import OutputFolder
 
 if TYPE_CHECKING:
     import pandas
@@ -67,3 +70,10 @@ def rows_of(table: Table) -> Rows:
     if isinstance(table, Sequence):
         return table
     return table.to_dict("records")
+
+
+def save_figure(out: OutputFolder, name: str, figure: Figure) -> Path:
+    """Writes a figure into a folder of results, and returns its path."""
+    with out.write(name) as path:
+        figure.savefig(path)
+    return out.path / name

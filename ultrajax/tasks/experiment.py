@@ -13,11 +13,12 @@ from ultrajax.errors import InputError
 from ultrajax.io.identity import digest
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.messages import a_few, tell
+from ultrajax.plots.common import save_figure
 from ultrajax.plots.training import loss_curves
 from ultrajax.tasks.corpus import Corpus, inherited_from
 from ultrajax.tasks.migrations import fingerprints_of_0_2
 from ultrajax.tasks.registry import load_any_model, task_of
-from ultrajax.tasks.report import Report, save_figure
+from ultrajax.tasks.report import Report
 from ultrajax.tasks.run_record import Run
 from ultrajax.tasks.task import Data
 from ultrajax.training.checkpoints import read_metrics

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas
-from matplotlib.figure import Figure
 
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.tables.writing import write_records
@@ -49,10 +48,3 @@ class Report:
         if self.figures:
             lines.append(f"Figures: {', '.join(map(str, self.figures))}")
         return "\n".join(lines)
-
-
-def save_figure(out: OutputFolder, name: str, figure: Figure) -> Path:
-    """Writes a figure, and returns its path for a `Report`."""
-    with out.write(name) as path:
-        figure.savefig(path)
-    return out.path / name

@@ -55,16 +55,20 @@ class Source:
         """Whether it holds scanlines, and not a picture of a fan."""
         return ult.is_ult(self.path)
 
+    def require_raw(self) -> None:
+        """Raises an `InputError` unless it is a `.ult` file."""
+        if not self.is_raw:
+            raise InputError(
+                f"{self.path} is a picture of a fan, and raw scanlines are needed. Export it as .ult."
+            )
+
     def open_raw(self) -> ult.Scanlines:
         """Returns the scanlines of a `.ult` file, with the times that its settings give.
 
         Raises:
             InputError: If it is no `.ult` file, or the file or a setting is at fault.
         """
-        if not self.is_raw:
-            raise InputError(
-                f"{self.path} is a picture of a fan, and raw scanlines are needed. Export it as .ult."
-            )
+        self.require_raw()
         raw = ult.read_scanlines(self.path)
         recording = self._with_settings(ult.as_recording(raw, self.settings.samples_per_mm))
         return dataclasses.replace(raw, times=recording.times)

@@ -9,6 +9,7 @@ import numpy as np
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.jobs.measure.tokens import Tokens
 from ultrajax.jobs.outcome import Outcome
+from ultrajax.plots.common import save_figure
 from ultrajax.plots.shapes import MeanShape, mean_shapes
 
 FOLDER = "shapes"
@@ -55,8 +56,8 @@ class ShapeFigures:
         for group, shapes in self._shapes.items():
             words = group.title_words()
             stem = ", ".join(map(_escaped, words))
-            with outcome.surviving(), out.write(f"{FOLDER}/{stem}.png") as path:
-                mean_shapes(shapes, ", ".join(words), group.unit).savefig(path)
+            with outcome.surviving():
+                save_figure(out, f"{FOLDER}/{stem}.png", mean_shapes(shapes, ", ".join(words), group.unit))
                 written += 1
         return written
 

@@ -12,12 +12,13 @@ from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.recording import spread
 from ultrajax.jobs.paths import Location, as_path
 from ultrajax.jobs.train import Overrides, chosen_config, data_folder, train
+from ultrajax.plots.common import save_figure
 from ultrajax.plots.training import tracer_comparison
 from ultrajax.tasks.contours.examples import canvases_of, picture_of
 from ultrajax.tasks.contours.predict import has_tight_view, load_contour_model, locator
 from ultrajax.tasks.experiment import load_examples
 from ultrajax.tasks.registry import task_of
-from ultrajax.tasks.report import Report, save_figure
+from ultrajax.tasks.report import Report
 
 TRACERS = ("tdbn_contours_paper", "tdbn_contours", "tracer")
 

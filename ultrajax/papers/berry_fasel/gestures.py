@@ -19,6 +19,7 @@ from ultrajax.io.output.folder import OutputFolder
 from ultrajax.jobs.paths import Location, as_path
 from ultrajax.jobs.train import Overrides, chosen_config, data_folder
 from ultrajax.papers.berry_fasel.traces import Traces, from_table, from_tracer
+from ultrajax.plots.common import save_figure
 from ultrajax.plots.gestures import confusions
 from ultrajax.tasks.corpus import Corpus
 from ultrajax.tasks.experiment import load_examples
@@ -26,7 +27,7 @@ from ultrajax.tasks.gestures import baselines
 from ultrajax.tasks.gestures.configs import QUICK_PAPER_GESTURES
 from ultrajax.tasks.gestures.evaluate import predict_by_frame, scores
 from ultrajax.tasks.gestures.train import GestureTask, classes_of
-from ultrajax.tasks.report import Report, save_figure
+from ultrajax.tasks.report import Report
 from ultrajax.tasks.task import Rows
 from ultrajax.training.devices import first_devices
 from ultrajax.training.loop import Trainer

@@ -11,10 +11,11 @@ from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.recording_formats.ult import Probe
 from ultrajax.io.tables.writing import write_records
 from ultrajax.plots import age as plots
+from ultrajax.plots.common import save_figure
 from ultrajax.tasks.age.predict import estimator, feature_maps, on_scanlines
 from ultrajax.tasks.age.scores import scores
 from ultrajax.tasks.corpus import Corpus
-from ultrajax.tasks.report import Report, save_figure
+from ultrajax.tasks.report import Report
 from ultrajax.tasks.task import Rows
 from ultrajax.training.devices import Devices
 from ultrajax.training.saved_model import Model

@@ -9,12 +9,13 @@ from ultrajax.configs import ContourConfig
 from ultrajax.errors import InputError
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.recording import spread
+from ultrajax.plots.common import save_figure
 from ultrajax.plots.training import contour_errors
 from ultrajax.tasks.contours import baselines
 from ultrajax.tasks.contours.examples import tongues_of
 from ultrajax.tasks.contours.predict import locator
 from ultrajax.tasks.corpus import Corpus
-from ultrajax.tasks.report import Report, save_figure
+from ultrajax.tasks.report import Report
 from ultrajax.training.saved_model import Model
 
 _FRAMES_SHOWN = 12

@@ -15,13 +15,14 @@ from ultrajax.datasets.traced_frames import TracedFrames
 from ultrajax.errors import InputError
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.recording import spread
+from ultrajax.plots.common import save_figure
 from ultrajax.plots.training import filters
 from ultrajax.tasks import pixels
 from ultrajax.tasks.contours import baselines
 from ultrajax.tasks.contours.evaluate import evaluate
 from ultrajax.tasks.contours.examples import on_canvas, tongues_of
 from ultrajax.tasks.corpus import Corpus
-from ultrajax.tasks.report import Report, save_figure
+from ultrajax.tasks.report import Report
 from ultrajax.tasks.task import Data, Rows, Task
 from ultrajax.training.saved_model import Model
 

@@ -10,6 +10,7 @@ from ultrajax.analysis.labelling import NONE
 from ultrajax.configs import GestureConfig
 from ultrajax.errors import InputError
 from ultrajax.io.output.folder import OutputFolder
+from ultrajax.plots.common import save_figure
 from ultrajax.plots.gestures import confusions
 from ultrajax.plots.training import filters
 from ultrajax.scan.finder import ScanFinder
@@ -17,7 +18,7 @@ from ultrajax.tasks import dbn
 from ultrajax.tasks.corpus import Corpus
 from ultrajax.tasks.gestures import baselines
 from ultrajax.tasks.gestures.predict import HMM_ARRAYS, Labeller
-from ultrajax.tasks.report import Report, save_figure
+from ultrajax.tasks.report import Report
 from ultrajax.tasks.task import Rows
 from ultrajax.training.saved_model import Model
 
