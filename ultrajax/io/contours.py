@@ -52,10 +52,15 @@ class Contours:
         points: x and y in pixels from the top left, `[frame, point, 2]`, with the root first. They are NaN
             where there is no tongue.
         confidence: How sure each point is, from 0 to 1, `[frame, point]`.
+        uncertainty: The distance in pixels from each point within which a person's trace would pass 9 times
+            in 10, `[frame, point]`. It is NaN where the model or the file gives none.
         landmarks: The hyoid, the mandible and the short tendon, if the model gives them, in pixels,
             `[frame, landmark, 2]`.
         landmark_confidence: How sure each landmark is, `[frame, landmark]`.
+        landmark_uncertainty: The distance in pixels within which a person would put each landmark 9 times in
+            10, `[frame, landmark]`.
         repeats: Whether each frame only repeats the one before, `[frame]`.
+        bridged: Whether each frame showed no tongue, and has its contour from its neighbours, `[frame]`.
         images: Each frame's file name, if the frames are stills.
         tip: The side that the tongue's tip is on, "left" or "right". It is None if a file does not tell,
             and then it is not known which end is the root either.
@@ -89,9 +94,12 @@ class Contours:
     times: Float[np.ndarray, " frame"]
     points: Float[np.ndarray, "frame point 2"]
     confidence: Float[np.ndarray, "frame point"]
+    uncertainty: Float[np.ndarray, "frame point"]
     landmarks: Float[np.ndarray, "frame landmark 2"]
     landmark_confidence: Float[np.ndarray, "frame landmark"]
+    landmark_uncertainty: Float[np.ndarray, "frame landmark"]
     repeats: Bool[np.ndarray, " frame"]
+    bridged: Bool[np.ndarray, " frame"]
     images: tuple[str, ...] = ()
     tip: Side | None = "right"
     probe: Edge | None = "bottom"
@@ -132,9 +140,12 @@ class Contours:
             "frames": np.arange(count),
             "times": np.full(count, np.nan),
             "confidence": np.broadcast_to(np.nan, points.shape[:2]),
+            "uncertainty": np.broadcast_to(np.nan, points.shape[:2]),
             "landmarks": np.zeros((count, 0, 2)),
             "landmark_confidence": np.zeros((count, 0)),
+            "landmark_uncertainty": np.zeros((count, 0)),
             "repeats": np.zeros(count, bool),
+            "bridged": np.zeros(count, bool),
             "tip": None,
             "probe": None,
             "on_audio_clock": False,

@@ -35,8 +35,10 @@ class Located(NamedTuple):
 
     tongue: Float[Array, "frame point 2"]  # Canvas pixels.
     confidence: Float[Array, "frame point"]  # NaN from a model that has none.
+    uncertainty: Float[Array, "frame point"]  # Canvas pixels. NaN from a model that has none.
     others: Float[Array, "frame landmark 2"]
     other_confidence: Float[Array, "frame landmark"]
+    other_uncertainty: Float[Array, "frame landmark"]
     found: Bool[Array, " frame"]
     agreement: Float[Array, " frame"]  # Of the votes for the tongue's points, from 0 to 1.
     mirror_logit: Float[Array, " frame"]
@@ -65,7 +67,8 @@ def by_tracer(
     # The flag alone misses faint tongues that the points agree on, and passes contours that they do not.
     log_odds = out.tongue_logit + _AGREEMENT_WEIGHT * (agreement - _CHANCE_AGREEMENT)
     found = shows_something(canvases) & (log_odds > 0)
-    return Located(tongue, sure, others, other_sure, found, agreement, out.mirror_logit)
+    spread, other_spread = jnp.split(1.0 + 5.0 * (1 - confidence) ** 2, [len(TONGUE_PARTS)], axis=1)
+    return Located(tongue, sure, spread, others, other_sure, other_spread, found, agreement, out.mirror_logit)
 
 
 def _votes_within(out: Landmarks, radius: float) -> Float[Array, "frame landmark"]:

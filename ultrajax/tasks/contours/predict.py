@@ -46,8 +46,10 @@ class Traced(NamedTuple):
 
     points: Float[np.ndarray, "frame point 2"]
     confidence: Float[np.ndarray, "frame point"]
+    uncertainty: Float[np.ndarray, "frame point"]
     landmarks: Float[np.ndarray, "frame landmark 2"]
     landmark_confidence: Float[np.ndarray, "frame landmark"]
+    landmark_uncertainty: Float[np.ndarray, "frame landmark"]
     changes: Float[np.ndarray, " frame"]  # The mean difference from the frame before.
     damaged: Bool[np.ndarray, " frame"]
     not_ultrasound: Bool[np.ndarray, " frame"]
@@ -91,13 +93,18 @@ class RecordingTracer:
         else:
             canvases = Canvases(scan, self._config.canvas, has_tight_view(self._config))
             located = self._locate(shown(canvases))
-            _move_to_frame(located.tongue, located.confidence, located.found, canvases.view)
-            _move_to_frame(located.others, located.other_confidence, located.found, canvases.view)
+            view = canvases.view
+            _move_to_frame(located.tongue, located.confidence, located.uncertainty, located.found, view)
+            _move_to_frame(
+                located.others, located.other_confidence, located.other_uncertainty, located.found, view
+            )
         return Traced(
             points=located.tongue,
             confidence=located.confidence,
+            uncertainty=located.uncertainty,
             landmarks=located.others,
             landmark_confidence=located.other_confidence,
+            landmark_uncertainty=located.other_uncertainty,
             changes=changes,
             damaged=faults["damaged"],
             not_ultrasound=faults["not ultrasound"],
@@ -109,12 +116,15 @@ class RecordingTracer:
         return Located(*(np.full((count, *field.shape[1:]), np.nan, np.float32) for field in one))
 
 
-def _move_to_frame(points: np.ndarray, confidence: np.ndarray, found: np.ndarray, view: View) -> None:
+def _move_to_frame(
+    points: np.ndarray, confidence: np.ndarray, uncertainty: np.ndarray, found: np.ndarray, view: View
+) -> None:
     """Works in place, so that a long recording is held but once."""
     for start in range(0, len(points), _FRAMES_AT_ONCE):
         part = slice(start, start + _FRAMES_AT_ONCE)
         points[part] = view.to_frame(points[part])
         # Nothing was seen of a point outside the scan.
         confidence[part][~view.holds(points[part])] = 0
-    points[~found] = np.nan
-    confidence[~found] = np.nan
+    uncertainty /= view.scale
+    for array in (points, confidence, uncertainty):
+        array[~found] = np.nan

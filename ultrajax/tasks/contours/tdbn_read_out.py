@@ -31,8 +31,10 @@ def by_tdbn(
     return Located(
         tongue=tongue,
         confidence=confidence,
+        uncertainty=jnp.full(confidence.shape, jnp.nan),
         others=jnp.zeros((count, 0, 2)),
         other_confidence=jnp.zeros((count, 0)),
+        other_uncertainty=jnp.zeros((count, 0)),
         found=found,
         agreement=jnp.zeros(count),
         mirror_logit=jnp.zeros(count),
