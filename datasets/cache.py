@@ -38,9 +38,13 @@ class FolderBuilder(StreamingBuilder):
         InputError: If `folder` is not a folder, or is not laid out as the subclass needs.
     """
 
+    # For messages: the flag that names the folder, and what is looked for in it.
+    FLAG = "--data"
+    WANTED = "labelled frame"
+
     def __init__(self, folder: Path, cache_dir: Path, table: Path | None = None, **options: Any) -> None:
         if not folder.is_dir():
-            raise InputError(f"{folder} is not a folder. Check --data.")
+            raise InputError(f"{folder} is not a folder. Check {self.FLAG}.")
         self.folder = folder
         self.table = table
         self.options = options
@@ -163,8 +167,8 @@ class FolderBuilder(StreamingBuilder):
             yield key, example
         if is_empty:
             reasons = [f"{name}: {reason}" for name, reason in self.info.metadata["skipped"].items()]
-            remedy = reasons[0] if reasons else "Label some, and save the labels."
-            raise InputError(f"{self.folder} has no labelled frame for its {split} split. {remedy}")
+            remedy = reasons[0] if reasons else f"Add some, or check {self.FLAG}."
+            raise InputError(f"{self.folder} has no {self.WANTED} for its {split} split. {remedy}")
 
 
 def tensor(dtype: type, *shape: int | None) -> tfds.features.Tensor:

@@ -61,9 +61,10 @@ def add_run_flags(command: Command) -> None:
 def add_training_flags(command: Command, required: bool = True) -> None:
     """Adds all the flags of `train`."""
     add_config_flags(command, required)
-    add_data_flags(command, required)
+    add_data_flags(command, required=False)
     add_run_flags(command)
     command.text("init", "A finished run, or 'pretrained', whose weights to start from.")
+    command.text("unlabelled", "A folder of any recordings, which a tracer learns from too.")
     cluster.add_flags(command.flags)
 
 
@@ -74,7 +75,7 @@ def keywords(command: Command) -> dict[str, Any]:
     for setting in given.get("set", []):
         field, _, text = setting.partition("=")
         overrides[field] = text
-    names = ("data", "workdir", "init", "recordings", "devices", "cache_dir")
+    names = ("data", "workdir", "init", "unlabelled", "recordings", "devices", "cache_dir")
     return {"overrides": overrides} | {name: given[name] for name in names if name in given}
 
 

@@ -1,6 +1,6 @@
 """Runs every stage of a config, then evaluates the model.
 
-ultrajax train --config=NAME --data=DIR --workdir=RUN
+ultrajax train --config=NAME --data=DIR [--unlabelled=DIR] --workdir=RUN
 """
 
 import sys
@@ -21,6 +21,10 @@ def main() -> None:
     report = ultrajax.train(command.flags.config, **runs.keywords(command))
     if report:
         print(report)
+    elif not command.flags.data:
+        print(
+            f"Adapted. No labels, so no scores. Next: ultrajax trace INPUTS --model={command.flags.workdir}"
+        )
 
 
 if __name__ == "__main__":

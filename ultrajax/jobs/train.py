@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ultrajax.cache import cache_folder
 from ultrajax.configs import Config, override
+from ultrajax.errors import InputError
 from ultrajax.jobs.paths import Location, as_path
 from ultrajax.tasks import experiment
 from ultrajax.tasks.migrations import as_begun
@@ -19,11 +20,12 @@ Overrides = Mapping[str, Any] | None  # Fields of a config by their dotted names
 
 def train(
     config: str | Config,
-    data: Location,
+    data: Location | None,
     workdir: Location,
     *,
     overrides: Overrides = None,
     init: Location | None = None,
+    unlabelled: Location | None = None,
     recordings: Location | None = None,
     devices: int | None = None,
     cache_dir: Location | None = None,
@@ -32,16 +34,17 @@ def train(
 
     Args:
         config: A config's name, such as "tracer", or a config.
-        data: The folder of labelled data.
+        data: The folder of labelled data. It may be None if both `init` and `unlabelled` are given.
         workdir: The run's folder. The same call goes on from what is there.
         overrides: Fields of the config to change, as `--set` does: `{"finetune.epochs": 5}`.
         init: A finished run, or "pretrained", whose weights to start from.
+        unlabelled: A folder of any recordings, which a tracer learns from too.
         recordings: A table of settings, with a row for each recording.
         devices: How many of each host's devices to use. By default all are.
         cache_dir: Where prepared data is kept.
 
     Returns:
-        The scores on held-out data. Of several hosts, all but the first get None.
+        The scores on held-out data. With no labelled data it is None, as on all hosts but the first.
 
     Raises:
         InputError: If the data cannot be trained on, or `workdir` holds another run.
@@ -53,8 +56,8 @@ def train(
         >>> list(report.scores)[:2]
         ['model, per frame', 'mean age, per frame']
     """
-    folder = data_folder(data, recordings, cache_dir)
-    return _run(config, overrides, folder, as_path(workdir), init, devices, finetune=True)
+    folders = _Folders.of(data, unlabelled, recordings, cache_dir)
+    return _run(config, overrides, folders, as_path(workdir), init, devices, finetune=True)
 
 
 def pretrain(
@@ -64,6 +67,7 @@ def pretrain(
     *,
     overrides: Overrides = None,
     init: Location | None = None,
+    unlabelled: Location | None = None,
     recordings: Location | None = None,
     devices: int | None = None,
     cache_dir: Location | None = None,
@@ -76,6 +80,7 @@ def pretrain(
         workdir: The run's folder, from which `finetune` goes on.
         overrides: Fields of the config to change, as `--set` does.
         init: A finished run, or "pretrained", whose weights stand in for pretraining.
+        unlabelled: A folder of any recordings, which a tracer learns from too.
         recordings: A table of settings, with a row for each recording.
         devices: How many of each host's devices to use. By default all are.
         cache_dir: Where prepared data is kept.
@@ -90,8 +95,8 @@ def pretrain(
         >>> sorted(os.listdir("runs/tdbn/checkpoints"))
         ['fit_hidden', 'rbm_0', 'trbm']
     """
-    folder = data_folder(data, recordings, cache_dir)
-    _run(config, overrides, folder, as_path(workdir), init, devices, finetune=False)
+    folders = _Folders.of(data, unlabelled, recordings, cache_dir)
+    _run(config, overrides, folders, as_path(workdir), init, devices, finetune=False)
 
 
 def finetune(
@@ -101,6 +106,7 @@ def finetune(
     data: Location | None = None,
     overrides: Overrides = None,
     init: Location | None = None,
+    unlabelled: Location | None = None,
     recordings: Location | None = None,
     devices: int | None = None,
     cache_dir: Location | None = None,
@@ -113,6 +119,7 @@ def finetune(
         data: Its data, if that has moved.
         overrides: Fields to change. Only those of `finetune` may, until that stage starts.
         init: The model that it started from, which by default is read from the run.
+        unlabelled: Its unlabelled recordings, if they have moved.
         recordings: Its table of settings, if that has moved.
         devices: How many of each host's devices to use. By default all are.
         cache_dir: Where prepared data is kept.
@@ -130,9 +137,9 @@ def finetune(
         True
     """
     run = Run.read(as_path(workdir))
-    folder = data_folder(data or run.data, recordings or run.table, cache_dir)
+    folders = _Folders.of(data or run.data, unlabelled or run.unlabelled, recordings or run.table, cache_dir)
     chosen = chosen_config(config or run.config, overrides)
-    return _run(chosen, None, folder, as_path(workdir), init or run.init, devices, finetune=True)
+    return _run(chosen, None, folders, as_path(workdir), init or run.init, devices, finetune=True)
 
 
 def evaluate(
@@ -215,18 +222,42 @@ def data_folder(data: Location, recordings: Location | None, cache_dir: Location
     return Data(as_path(data), cache_folder(cache_dir), as_path(recordings) if recordings else None)
 
 
+class _Folders(NamedTuple):
+    """What a run learns from. The table of settings is for the labelled data, if there is any."""
+
+    labelled: Data | None
+    unlabelled: Data | None
+    table: Path | None
+
+    @classmethod
+    def of(
+        cls,
+        data: Location | None,
+        unlabelled: Location | None,
+        table: Location | None,
+        cache: Location | None,
+    ) -> "_Folders":
+        return cls(
+            labelled=data_folder(data, table, cache) if data else None,
+            unlabelled=data_folder(unlabelled, None if data else table, cache) if unlabelled else None,
+            table=as_path(table) if table else None,
+        )
+
+
 def _run(
     base: str | Config,
     overrides: Overrides,
-    data: Data,
+    folders: _Folders,
     workdir: Path,
     init: Location | None,
     devices: int | None,
     finetune: bool,
 ) -> Report | None:
+    if not (folders.labelled or (folders.unlabelled and init)):
+        raise InputError("There are no labels to learn from. Give --data, or both --init and --unlabelled.")
     config = as_begun(chosen_config(base, overrides), workdir)
     refuse_foreign(workdir)
-    examples = experiment.load_examples(config, data)
+    examples = experiment.load_examples(config, folders.labelled) if folders.labelled else None
     origin = None
     if init:
         origin = "pretrained" if init == "pretrained" else str(as_path(init).resolve())
@@ -235,5 +266,16 @@ def _run(
         if type(start.config) is type(config):
             adapted = task_of(config).adapted(config, start, examples)
             config = as_begun(chosen_config(adapted, overrides), workdir)
-    run = Run(config, data.folder, examples.fingerprints, origin, data.table)
-    return experiment.run_stages(run, examples, workdir, devices, finetune)
+    unlabelled = experiment.load_unlabelled(config, folders.unlabelled) if folders.unlabelled else None
+    fingerprints = dict(examples.fingerprints) if examples else {}
+    if unlabelled:
+        fingerprints |= {f"{name} of --unlabelled": mark for name, mark in unlabelled.fingerprints.items()}
+    run = Run(
+        config,
+        data=examples.folder if examples else None,
+        fingerprints=fingerprints,
+        init=origin,
+        table=folders.table,
+        unlabelled=unlabelled.folder if unlabelled else None,
+    )
+    return experiment.run_stages(run, examples, unlabelled, workdir, devices, finetune)

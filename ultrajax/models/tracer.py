@@ -22,6 +22,8 @@ class Landmarks(NamedTuple):
         cells: The x and y of each cell's centre in canvas pixels, `[cells, 2]`.
         tongue_logit: The log odds that a tongue is in view, `[batch]`.
         mirror_logit: The log odds that its tip is on the left, `[batch]`.
+        log_spread: The log of how far each landmark may be wrong, in canvas pixels, `[batch, landmarks]`.
+            It is None from a network that does not estimate that.
     """
 
     points: Float[Array, "batch landmark 2"]
@@ -29,6 +31,7 @@ class Landmarks(NamedTuple):
     cells: Float[Array, "cell 2"]
     tongue_logit: Float[Array, " batch"]
     mirror_logit: Float[Array, " batch"]
+    log_spread: Float[Array, "batch landmark"] | None
 
 
 class Tracer(nn.Module):
@@ -44,6 +47,7 @@ class Tracer(nn.Module):
     Attributes:
         landmarks: The number of landmarks.
         widths: The number of channels at each level, from the finest. Each level halves the sides.
+        spread: Whether it also estimates how far each landmark may be wrong.
 
     Example:
         Before training all cells have an equal vote, so each landmark is in the middle of the frame.
@@ -59,6 +63,7 @@ class Tracer(nn.Module):
 
     landmarks: int = 14
     widths: tuple[int, ...] = (32, 64, 96, 128)
+    spread: bool = False
 
     @nn.compact
     def __call__(self, frames: Float[Array, "batch height width"]) -> Landmarks:
@@ -72,7 +77,8 @@ class Tracer(nn.Module):
             A named tuple. `points` `[batch, landmarks, 2]` are x and y in the frame's pixels. `log_heat`
                 `[batch, landmarks, cells]` is the log of each cell's share of the vote, and `cells`
                 `[cells, 2]` are their centres. `tongue_logit` and `mirror_logit` `[batch]` are the log odds
-                that a tongue is in view, and that its tip is on the left.
+                that a tongue is in view, and that its tip is on the left. `log_spread` `[batch, landmarks]`
+                is the log of each landmark's likely error in pixels, or None without `spread`.
 
         Example:
             >>> import jax
@@ -83,39 +89,55 @@ class Tracer(nn.Module):
             >>> found.points.shape, found.log_heat.shape
             ((5, 14, 2), (5, 14, 384))
         """
-        centred = frames - frames.mean((1, 2), keepdims=True)
-        scaled = centred / (frames.std((1, 2), keepdims=True) + 0.02)
-        margin = (STRIDE // 2, STRIDE // 2)  # Centres the 2 x 2 kernel.
-        padded = jnp.pad(scaled, ((0, 0), margin, margin))
-        stem = unet.Conv(self.widths[0], (2, 2), padding="VALID", name="stem")
-        levels = unet.descend(stem(fold(padded[..., None], STRIDE)), self.widths)
-
+        levels = unet.descend(stem(frames, self.widths[0]), self.widths)
         summary = nn.relu(levels[-1]).mean((1, 2))
-        tongue_logit, mirror_logit = unet.Dense(2, name="flags")(summary).T
-        points, log_heat, cells = self._vote(unet.ascend(levels))
-        return Landmarks(
-            points=points,
-            log_heat=log_heat,
-            cells=cells,
-            tongue_logit=tongue_logit,
-            mirror_logit=mirror_logit,
-        )
+        return vote(unet.ascend(levels), summary, self.landmarks, self.spread)
 
-    def _vote(self, maps: Maps) -> tuple[Array, Array, Array]:
-        """Returns the `points`, `log_heat` and `cells` of `Landmarks`.
 
-        Each cell points at each landmark, and the heat map weights what they say.
-        """
-        batch, rows, columns, _ = maps.shape
-        centre_y, centre_x = jnp.indices((rows, columns)).reshape(2, -1) * STRIDE + (STRIDE - 1) / 2
-        centres = jnp.stack([centre_x, centre_y])
+def standardised(frames: Float[Array, "batch height width"]) -> Float[Array, "batch height width"]:
+    """Returns each frame with a mean of 0 and, unless it is nearly flat, a deviation near 1."""
+    centred = frames - frames.mean((1, 2), keepdims=True)
+    return centred / (frames.std((1, 2), keepdims=True) + 0.02)
 
-        # A vote is three numbers: a heat, and an offset in x and y that is measured in cells.
-        votes = unet.Dense(3 * self.landmarks, kernel_init=nn.initializers.zeros, name="votes")(maps)
-        votes = votes.reshape(batch, rows * columns, -1).mT  # Puts the cells last.
-        votes = votes.reshape(batch, self.landmarks, 3, -1)
-        log_heat = jax.nn.log_softmax(votes[:, :, 0])
-        shares = jnp.exp(log_heat)[:, :, None]
-        proposals = centres + STRIDE * votes[:, :, 1:]
-        points = (shares * proposals).sum(-1)
-        return points, log_heat, centres.T
+
+def stem(frames: Float[Array, "batch height width"], width: int) -> Maps:
+    """Returns `width` channels for each cell. Call it inside a compact module."""
+    margin = (STRIDE // 2, STRIDE // 2)  # Centres the 2 x 2 kernel.
+    padded = jnp.pad(standardised(frames), ((0, 0), margin, margin))
+    return unet.Conv(width, (2, 2), padding="VALID", name="stem")(fold(padded[..., None], STRIDE))
+
+
+def vote(maps: Maps, summary: Float[Array, "batch feature"], landmarks: int, spread: bool) -> Landmarks:
+    """Lets each cell point at each landmark, and weights what they say. Call it inside a compact module.
+
+    Args:
+        maps: The features of each cell.
+        summary: Those of the whole frame, from which the flags are read.
+        landmarks: The number of landmarks.
+        spread: Whether the cells also vote on how far each landmark may be wrong.
+    """
+    batch, rows, columns, _ = maps.shape
+    centre_y, centre_x = jnp.indices((rows, columns)).reshape(2, -1) * STRIDE + (STRIDE - 1) / 2
+    centres = jnp.stack([centre_x, centre_y])
+
+    def head(name: str, numbers: int) -> Float[Array, "batch landmark number cell"]:
+        said = unet.Dense(numbers * landmarks, kernel_init=nn.initializers.zeros, name=name)(maps)
+        return said.reshape(batch, rows * columns, -1).mT.reshape(batch, landmarks, numbers, -1)
+
+    # A vote is three numbers: a heat, and an offset in x and y that is measured in cells.
+    votes = head("votes", 3)
+    log_heat = jax.nn.log_softmax(votes[:, :, 0])
+    shares = jnp.exp(log_heat)[:, :, None]
+    proposals = centres + STRIDE * votes[:, :, 1:]
+    log_spread = None
+    if spread:
+        log_spread = (jax.lax.stop_gradient(shares) * head("spread", 1)).sum((2, 3))
+    tongue_logit, mirror_logit = unet.Dense(2, name="flags")(summary).T
+    return Landmarks(
+        points=(shares * proposals).sum(-1),
+        log_heat=log_heat,
+        cells=centres.T,
+        tongue_logit=tongue_logit,
+        mirror_logit=mirror_logit,
+        log_spread=log_spread,
+    )

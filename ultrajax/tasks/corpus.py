@@ -14,6 +14,7 @@ from ultrajax.datasets.cache import Examples
 from ultrajax.errors import InputError
 from ultrajax.io.identity import digest
 from ultrajax.io.inputs.source import Source
+from ultrajax.messages import a_few, tell
 from ultrajax.training.batches import Arrays, collect
 from ultrajax.training.saved_model import Model
 
@@ -40,6 +41,7 @@ class Corpus:
     facts: Mapping[str, Any]
     sources: Mapping[str, Source]  # By recording.
     by_frame: bool = False  # Splits at random, as papers do, so that speakers are on both sides.
+    unlabelled: "Corpus | None" = None  # Frames with no labels, which may be learned from too.
 
     @classmethod
     def gather(
@@ -77,6 +79,12 @@ class Corpus:
             sources=examples.sources,
         )
 
+    @classmethod
+    def empty(cls) -> "Corpus":
+        """Returns a corpus with no examples, for a run that has only unlabelled frames."""
+        none = np.array([], str)
+        return cls({}, none, none, none, none, none, digest=digest({}), facts={}, sources={})
+
     def class_numbers(self, classes: Sequence[str]) -> Int[np.ndarray, " example"]:
         """Returns the place of each example's label among `classes`, or -1 if it is none of them."""
         numbers = {name: number for number, name in enumerate(classes)}
@@ -84,7 +92,7 @@ class Corpus:
 
     def split(self, holdout: float, seed: int) -> Split:
         """Splits by the data's own splits, else by speaker, else by recording."""
-        if not holdout:
+        if not holdout or not len(self.speakers):
             return _split(np.zeros(len(self.speakers), bool), "no held-out data")
         if self.by_frame:
             places = np.random.default_rng(seed).permutation(len(self.speakers))
@@ -107,6 +115,15 @@ class Corpus:
                 f"Each {unit} has the only examples of some class. Add more data, or give --holdout=0."
             )
         return _split(np.isin(groups, held), f"{len(held)} held-out {unit}(s) of {len(names)}")
+
+    def learning_from(self, unlabelled: "Corpus", held_out: Int[np.ndarray, " row"]) -> "Corpus":
+        """Returns the corpus with these unlabelled frames, less any of a held-out speaker or recording."""
+        names = {*self.speakers[held_out], *self.recordings[held_out]} - {""}
+        is_held_out = np.isin(unlabelled.speakers, list(names)) | np.isin(unlabelled.recordings, list(names))
+        if is_held_out.any():
+            tell(f"Skipped {a_few(sorted(set(unlabelled.recordings[is_held_out])))}: held out for scoring.")
+        splits = np.where(is_held_out, "test", "train")
+        return dataclasses.replace(self, unlabelled=dataclasses.replace(unlabelled, splits=splits))
 
     @property
     def groups(self) -> tuple[str, np.ndarray]:

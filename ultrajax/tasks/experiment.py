@@ -20,7 +20,7 @@ from ultrajax.tasks.migrations import fingerprints_of_0_2
 from ultrajax.tasks.registry import load_any_model, task_of
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.run_record import Run
-from ultrajax.tasks.task import Data
+from ultrajax.tasks.task import Data, Rows
 from ultrajax.training.checkpoints import read_metrics
 from ultrajax.training.devices import first_devices, is_first_host, wait_for_all_hosts
 from ultrajax.training.loop import Trainer
@@ -28,19 +28,24 @@ from ultrajax.training.saved_model import Model
 
 
 def run_stages(
-    run: Run, examples: Examples, workdir: Path, devices: int | None, finetune: bool
+    run: Run,
+    examples: Examples | None,
+    unlabelled: Examples | None,
+    workdir: Path,
+    devices: int | None,
+    finetune: bool,
 ) -> Report | None:
     """Runs the stages that `workdir` lacks, then evaluates. Without `finetune` it stops after pretraining.
 
-    Of several hosts, the first alone writes tables and has a report.
+    Of several hosts, the first alone writes tables and has a report. With no labelled examples there is none.
     """
     config = run.config
     task = task_of(config)
     trainer = Trainer(config.seed, workdir, first_devices(devices), show_progress=True)
     start = _starting_model(config, run.init) if run.init else None
-    corpus = task.gather(config, examples)
-    rows = corpus.split(config.holdout, config.seed).train
-    task.check(config, corpus, rows, start)
+    corpus, rows = _gather(config, examples, unlabelled)
+    if examples:
+        task.check(config, corpus, rows, start)
     with OutputFolder(workdir).claim() if is_first_host() else contextlib.nullcontext() as out:
         if out:
             run.begin(workdir)
@@ -51,9 +56,11 @@ def run_stages(
         model = task.finetune(config, corpus, rows, trainer, arrays)
         if start:
             model.facts["inherited"] = inherited_from(start)
-        model.arrays["baselines"] = task.fit_baselines(model, corpus, rows)
+        model.arrays["baselines"] = (
+            task.fit_baselines(model, corpus, rows) if examples else arrays["baselines"]
+        )
         model.save(workdir / "model")
-        return _write_report(model, corpus, out, workdir) if out else None
+        return _write_report(model, corpus, out, workdir) if out and examples else None
 
 
 def score(model: Model[Any], examples: Examples, out: Path | None, workdir: Path) -> Report:
@@ -70,13 +77,31 @@ def score(model: Model[Any], examples: Examples, out: Path | None, workdir: Path
 
 def load_examples(config: Config, data: Data) -> Examples:
     """Returns the data set of a config's task, and tells which recordings were left out of it."""
-    examples = task_of(config).examples(config, data)
+    return _telling_skipped(task_of(config).examples(config, data))
+
+
+def load_unlabelled(config: Config, data: Data) -> Examples:
+    """Does the same for recordings that have no labels."""
+    return _telling_skipped(task_of(config).unlabelled(config, data))
+
+
+def _telling_skipped(examples: Examples) -> Examples:
     by_reason = collections.defaultdict(list)
     for name, reason in examples.facts.get("skipped", {}).items():
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
         tell(f"Skipped {a_few(names)}: {reason}")
     return examples
+
+
+def _gather(config: Config, examples: Examples | None, unlabelled: Examples | None) -> tuple[Corpus, Rows]:
+    """Returns the corpus, and its labelled rows to train on."""
+    corpus = task_of(config).gather(config, examples) if examples else Corpus.empty()
+    split = corpus.split(config.holdout, config.seed)
+    if unlabelled:
+        frames = Corpus.gather(unlabelled, lambda each: {"canvas": each["canvas"], "time": each["time"]})
+        corpus = corpus.learning_from(frames, split.test)
+    return corpus, split.train
 
 
 def _starting_model(config: Config, init: str) -> Model[Any]:

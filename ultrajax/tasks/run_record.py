@@ -17,6 +17,7 @@ from ultrajax.tasks.registry import task_of_kind
 from ultrajax.training.checkpoints import has_started
 from ultrajax.training.saved_model import FORMAT_VERSION, read_versioned
 
+_PATHS = ("data", "table", "unlabelled")
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "tensorflow-datasets")
 
 
@@ -25,10 +26,11 @@ class Run:
     """What a run was started with, as its `run.json` holds it."""
 
     config: configs.Config
-    data: Path
-    fingerprints: Mapping[str, str]  # Of the data's files.
+    data: Path | None  # None if there are only unlabelled recordings.
+    fingerprints: Mapping[str, str]  # Of the files of the data, and of the unlabelled recordings.
     init: str | None = None  # The model that the run starts from.
     table: Path | None = None  # The --recordings table.
+    unlabelled: Path | None = None
 
     @classmethod
     def read(cls, workdir: Path) -> "Run":
@@ -37,8 +39,8 @@ class Run:
             raise InputError(f"{workdir} is not a run. Start one with ultrajax train or ultrajax pretrain.")
         fields = read_versioned(workdir / "run.json")
         config = configs.from_json(fields["config"], task_of_kind(fields["config"]["kind"]).config_type)
-        table = Path(fields["table"]) if fields["table"] else None
-        return cls(config, Path(fields["data"]), fields["fingerprints"], fields["init"], table)
+        paths = {name: Path(fields[name]) if fields.get(name) else None for name in _PATHS}
+        return cls(config, fingerprints=fields["fingerprints"], init=fields["init"], **paths)
 
     def begin(self, workdir: Path) -> None:
         """Records this run in `workdir`, unless another is there."""
@@ -53,8 +55,7 @@ class Run:
             "config": configs.to_json(self.config),
             "versions": {"ultrajax": ultrajax.__version__, **libraries},
             "init": self.init,
-            "data": str(self.data.resolve()),
-            "table": self.table and str(self.table.resolve()),
+            **{name: getattr(self, name) and str(getattr(self, name).resolve()) for name in _PATHS},
             "fingerprints": self.fingerprints,
         }
         with replacing(workdir / "run.json") as path:
@@ -67,7 +68,7 @@ class Run:
             may_change = name.startswith("finetune.") and not has_started(workdir, "finetune")
             if value != settings_before.get(name) and not may_change:
                 return f"its {name} is {settings_before.get(name)}, not {value}"
-        former = fingerprints_of_0_2(self.data, self.fingerprints)
+        former = fingerprints_of_0_2(self.data, self.fingerprints) if self.data else self.fingerprints
         for name in sorted({*stored.fingerprints, *self.fingerprints}):
             if name not in stored.fingerprints:
                 return f"in the data, {name} is new"

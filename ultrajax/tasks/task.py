@@ -24,10 +24,10 @@ ModelArrays = dict[str, Any]  # The network's `params`, and whatever else predic
 
 @dataclasses.dataclass(frozen=True)
 class Data:
-    """A user's folder of labelled data.
+    """A user's folder of data.
 
     Attributes:
-        folder: What `--data` names.
+        folder: What `--data` or `--unlabelled` names.
         cache: Where the prepared data set is kept.
         table: The `--recordings` table, if there is one.
     """
@@ -65,9 +65,13 @@ class Task(Protocol[ConfigT]):
     def examples(self, config: ConfigT, data: Data) -> Examples:
         """Returns the prepared data set."""
 
-    def adapted(self, config: ConfigT, start: Model[ConfigT], examples: Examples) -> ConfigT:
-        """Returns what a named config becomes when a run starts from a trained model."""
+    def adapted(self, config: ConfigT, start: Model[ConfigT], examples: Examples | None) -> ConfigT:
+        """Returns what a named config becomes in a run from a trained model, which may have no labels."""
         return config
+
+    def unlabelled(self, config: ConfigT, data: Data) -> Examples:
+        """Returns the prepared frames of `--unlabelled`. Its arrays become the corpus's `unlabelled`."""
+        raise InputError("This config learns from labelled data alone. Leave out --unlabelled.")
 
     def gather(self, config: ConfigT, examples: Examples) -> Corpus:
         """Returns the examples as the arrays that the network takes."""

@@ -1,5 +1,7 @@
 """Random changes to one frame in [0, 1], made on the device. Callers `vmap` them."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 from jax.scipy.ndimage import map_coordinates
@@ -31,30 +33,59 @@ def warp(key: PRNGKeyArray, frame: Frame, points: Points, strength: float | Arra
     Returns:
         The warped frame, which is black where it has no source, and the points where they now lie.
     """
+    change = _Warp.draw(key, frame.shape, strength)
     height, width = frame.shape
-    centre = jnp.array([width - 1, height - 1]) / 2
-    draws = strength * jax.random.triangular(key, left=-1.0, mode=0.0, right=1.0, shape=(18,))
-    linear = _linear_map(draws[:4])
-    shift = draws[4:6] * jnp.array(_MOST_SHIFT)
-    bend = _MOST_BEND * draws[6:].reshape(2, 6)
+    source_column, source_row = change.source_of(jnp.arange(width)[None], jnp.arange(height)[:, None])
+    return map_coordinates(frame, [source_row, source_column], order=1), change.moved(points)
 
-    # Each pixel is pulled from its source. Places are measured from the centre, in heights of the frame.
-    x = (jnp.arange(width)[None] - centre[0]) / height
-    y = (jnp.arange(height)[:, None] - centre[1]) / height
-    dx, dy = _displacement(x, y, shift, bend)
-    displaced = jnp.stack([x + dx, y + dy]).reshape(2, -1)
-    source_column, source_row = (linear @ displaced) * height + centre[:, None]
-    warped = map_coordinates(frame, [source_row, source_column], order=1).reshape(frame.shape)
 
-    # Points need the inverse of that map. The displacement is a contraction, so iterating finds it.
-    target = jnp.linalg.inv(linear) @ (points - centre).T / height
+def unwarp(key: PRNGKeyArray, shape: tuple[int, ...], points: Points, strength: float | Array) -> Points:
+    """Takes points of a frame that `warp` made with this key and strength back to where they came from."""
+    return jnp.stack(_Warp.draw(key, shape, strength).source_of(*points.T), -1)
 
-    def refine(_: Array, guess: Float[Array, "2 point"]) -> Float[Array, "2 point"]:
-        x, y = guess
-        return target - jnp.stack(_displacement(x, y, shift, bend))
 
-    moved = jax.lax.fori_loop(0, _INVERSE_ITERATIONS, refine, target)
-    return warped, moved.T * height + centre
+class _Warp(NamedTuple):
+    """Pulls each pixel from its source. Places are measured from the centre, in heights of the frame.
+
+    Its sums are written out, since a GPU's matrix products keep too few digits for places.
+    """
+
+    linear: Float[Array, "2 2"]
+    shift: Float[Array, "2"]
+    bend: Float[Array, "2 6"]
+    centre: Float[Array, "2"]
+    height: int
+
+    @classmethod
+    def draw(cls, key: PRNGKeyArray, shape: tuple[int, ...], strength: float | Array) -> "_Warp":
+        height, width = shape
+        draws = strength * jax.random.triangular(key, left=-1.0, mode=0.0, right=1.0, shape=(18,))
+        return cls(
+            linear=_linear_map(draws[:4]),
+            shift=draws[4:6] * jnp.array(_MOST_SHIFT),
+            bend=_MOST_BEND * draws[6:].reshape(2, 6),
+            centre=jnp.array([width - 1, height - 1]) / 2,
+            height=height,
+        )
+
+    def source_of(self, column: Array, row: Array) -> tuple[Array, Array]:
+        """Returns the column and row that these pixels of the warped frame are taken from."""
+        x = (column - self.centre[0]) / self.height
+        y = (row - self.centre[1]) / self.height
+        dx, dy = _displacement(x, y, self.shift, self.bend)
+        (a, b), (c, d) = self.linear * self.height
+        return a * (x + dx) + b * (y + dy) + self.centre[0], c * (x + dx) + d * (y + dy) + self.centre[1]
+
+    def moved(self, points: Points) -> Points:
+        """Inverts `source_of`. The displacement is a contraction, so iterating finds the inverse."""
+        x, y = (points - self.centre).T / self.height
+        (a, b), (c, d) = self.linear
+        target = jnp.stack([d * x - b * y, a * y - c * x]) / (a * d - b * c)
+
+        def refine(_: Array, guess: Float[Array, "2 point"]) -> Float[Array, "2 point"]:
+            return target - jnp.stack(_displacement(guess[0], guess[1], self.shift, self.bend))
+
+        return jax.lax.fori_loop(0, _INVERSE_ITERATIONS, refine, target).T * self.height + self.centre
 
 
 def relight(key: PRNGKeyArray, frame: Frame, strength: float) -> Frame:
@@ -67,9 +98,9 @@ def relight(key: PRNGKeyArray, frame: Frame, strength: float) -> Frame:
     height, width = frame.shape
     is_inside = frame > 0
 
-    frame = frame + strength * (2 * sharpness - 0.8) * (frame - _blur(frame))
-    log_gain = 0.3 * _smooth_noise(gain_key, frame.shape, grid=(4, 7))
-    log_speckle = 0.2 * speckle * _smooth_noise(speckle_key, frame.shape, grid=(height // 2, width // 3))
+    frame = frame + strength * (2 * sharpness - 0.8) * (frame - blur(frame))
+    log_gain = 0.3 * smooth_noise(gain_key, frame.shape, grid=(4, 7))
+    log_speckle = 0.2 * speckle * smooth_noise(speckle_key, frame.shape, grid=(height // 2, width // 3))
     frame = jnp.clip(frame * jnp.exp(strength * (log_gain + log_speckle)), 1e-6, 1)
     frame = frame ** jnp.exp(strength * (gamma - 0.45))
 
@@ -88,11 +119,11 @@ def remove_tongue(key: PRNGKeyArray, frame: Frame) -> Frame:
     nearness = jnp.linspace(0, 1, height)[:, None]  # To the probe, which is below the frame.
 
     fine = jax.random.normal(fine_key, frame.shape)
-    coarse = _smooth_noise(coarse_key, frame.shape, grid=(height // 2, width // 4))
+    coarse = smooth_noise(coarse_key, frame.shape, grid=(height // 2, width // 4))
     texture = grain * fine + (1 - grain) * coarse
     noise = 0.6 * level**2 * (1 + 0.6 * spread * texture)
     has_noise = (frame > 0) | (fill > 0.7)  # Sometimes it covers the whole frame, and not just the sector.
-    fading = nearness ** jnp.maximum(4 * fade - 2, 0)
+    fading = nearness ** jnp.maximum(4 * fade - 2, 0) + jnp.maximum(1 - 5 * fade, 0) * (1 - nearness) ** 3
     noise = jnp.where(has_noise, noise, 0) * fading
 
     near_echoes = frame * jax.nn.sigmoid(40 * (nearness - 0.78 - 0.4 * reach))
@@ -150,12 +181,12 @@ def _displacement(
     return shift[0] + bend_x, shift[1] + bend_y
 
 
-def _smooth_noise(key: PRNGKeyArray, shape: tuple[int, ...], grid: tuple[int, int]) -> Frame:
+def smooth_noise(key: PRNGKeyArray, shape: tuple[int, ...], grid: tuple[int, int]) -> Frame:
     """Returns standard normal values on a coarse grid, interpolated to `shape`."""
     return jax.image.resize(jax.random.normal(key, grid), shape, "linear")
 
 
-def _blur(frame: Frame) -> Frame:
+def blur(frame: Frame) -> Frame:
     """Averages each pixel with its four neighbours."""
     padded = jnp.pad(frame, 1)
     return (padded[2:, 1:-1] + padded[:-2, 1:-1] + padded[1:-1, 2:] + padded[1:-1, :-2] + frame) / 5
