@@ -81,6 +81,7 @@ def write_study(folder, count, frames=250):
     known = {
         "times": times,
         "confidence": rng.uniform(0.6, 1, (frames, 11)),
+        "uncertainty": rng.uniform(1.5, 6, (frames, 11)),
         "mm_per_px": 0.4,
         "tip": "right",
     }

@@ -37,9 +37,8 @@ def main():
 
     figure = Figure(figsize=(10, 3), layout="constrained")
     scan, means = figure.subplots(1, 2)
-    scan.imshow(frame, cmap="gray")
-    scan.plot(*points.T, ".-", color="darkorange")
-    scan.set(title="A simulated frame, traced", xticks=[], yticks=[])
+    plots.contours_over_frame(frame, points, ax=scan)
+    scan.set_title("A simulated frame, traced")
     plots.mean_shapes(curves, "Mean shape of each simulated consonant", labels=CONSONANTS, ax=means)
     figure.savefig(Path(__file__).with_name("picture.png"), dpi=90)
 

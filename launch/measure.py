@@ -6,6 +6,7 @@ ultrajax measure INPUT... --out=DIR
 import sys
 
 import ultrajax
+from ultrajax.io import uncertainty
 from ultrajax.launch import inputs, jax_options
 from ultrajax.launch.command import Command
 
@@ -19,7 +20,19 @@ command.text("tier", "The TextGrid tier to read. Default: the only one, or that 
 command.text("landmarks", "Whose speed and timing to measure.", "tongueRoot2,tongueDorsum1,tongueTip1")
 command.text("model", "For recordings: a finished run. Default: the shipped tracer.")
 command.count("times", "Contours in each interval: 1 is its midpoint.", 1, 1, 1000)
-command.number("min_confidence", "A point below this is unsure.", 0.5, 0, 1)
+command.text(
+    "max_uncertainty",
+    "A point above this is unsure: 3mm, 8px, or 4% of the tongue's length. "
+    f"Default: {uncertainty.UNSURE_PERCENT:g}%.",
+)
+command.number(
+    "min_confidence",
+    "A point below this is unsure. Given alone, it decides alone. "
+    f"Default: {uncertainty.UNSURE_CONFIDENCE}, for points that have no uncertainty.",
+    None,
+    0,
+    1,
+)
 command.switch("partial", "Measures a contour between its sure points, whatever its ends.")
 command.number("smooth_ms", "Smooths landmarks over this many ms for speed and timing.", 30, 0, 1000)
 inputs.add_flags(command, [*inputs.SETTINGS, "spline"])
@@ -37,6 +50,7 @@ def main() -> int:
         landmarks=flags.landmarks,
         model=flags.model,
         times=flags.times,
+        max_uncertainty=flags.max_uncertainty,
         min_confidence=flags.min_confidence,
         partial=flags.partial,
         smooth_ms=flags.smooth_ms,

@@ -1,6 +1,7 @@
 """Traced contours, and their rows in `contours.csv` and `landmarks.csv`."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from ultrajax.io import precision
+from ultrajax.io.recording import spread
 from ultrajax.io.sector import TO_UPRIGHT, Edge
 from ultrajax.io.settings.values import Settings, Side
 
@@ -30,12 +32,14 @@ TONGUE_PARTS = (
     "tongueTip2",
 )
 OTHER_PARTS = ("hyoid", "mandible", "shortTendon")
-_VALUE_COLUMNS = ("x_px", "y_px", "x_mm", "y_mm", "confidence", "repeat")
-CONTOUR_COLUMNS = ("recording", "frame", "time_s", "image", "point", *_VALUE_COLUMNS)
-LANDMARK_COLUMNS = ("recording", "frame", "time_s", "image", "landmark", *_VALUE_COLUMNS)
+UNCERTAINTY_COLUMNS = ("uncertainty_px", "uncertainty_mm", "bridged")
+VALUE_COLUMNS = ("x_px", "y_px", "x_mm", "y_mm", "confidence", "repeat", *UNCERTAINTY_COLUMNS)
+CONTOUR_COLUMNS = ("recording", "frame", "time_s", "image", "point", *VALUE_COLUMNS)
+LANDMARK_COLUMNS = ("recording", "frame", "time_s", "image", "landmark", *VALUE_COLUMNS)
 MOST_POINTS = 2000  # Of a contour in a file.
 
 _FRAMES_PER_BLOCK = 2000
+_FRAMES_FOR_LENGTH = 500
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
@@ -68,7 +72,8 @@ class Contours:
             then taken as "bottom".
         mm_per_px: The scale, if it is known.
         apex: x and y of the probe's apex in pixels, if it is known. It is the origin of millimetres.
-        has_pixels: If false, `points` are millimetres with y turned down, and `mm_per_px` is 1.
+        has_pixels: If false, `points` are millimetres with y turned down, `uncertainty` is in millimetres
+            too, and `mm_per_px` is 1.
         on_audio_clock: If false, `times` come from counting frames, and may not match the audio.
         speaker: Whose recording it is, or "".
         session: Which of the speaker's sessions it is from, or "".
@@ -125,7 +130,8 @@ class Contours:
             **fields: Any other attributes.
 
         Returns:
-            Contours whose frames are by default numbered from 0, with no times, confidence or direction.
+            Contours whose frames are by default numbered from 0, with no times, confidence, uncertainty or
+            direction.
 
         Example:
             >>> import numpy as np
@@ -135,15 +141,16 @@ class Contours:
             ([0, 1, 2], None)
         """
         count = len(points)
+        landmarks = fields.get("landmarks", np.zeros((count, 0, 2)))
         unknown: dict[str, Any] = {
             "recording": "",
             "frames": np.arange(count),
             "times": np.full(count, np.nan),
             "confidence": np.broadcast_to(np.nan, points.shape[:2]),
             "uncertainty": np.broadcast_to(np.nan, points.shape[:2]),
-            "landmarks": np.zeros((count, 0, 2)),
-            "landmark_confidence": np.zeros((count, 0)),
-            "landmark_uncertainty": np.zeros((count, 0)),
+            "landmarks": landmarks,
+            "landmark_confidence": np.broadcast_to(np.nan, landmarks.shape[:2]),
+            "landmark_uncertainty": np.broadcast_to(np.nan, landmarks.shape[:2]),
             "repeats": np.zeros(count, bool),
             "bridged": np.zeros(count, bool),
             "tip": None,
@@ -222,7 +229,8 @@ class Contours:
             tip: The side that the tip is on, "left" or "right".
 
         Returns:
-            A copy in which each contour that ran the other way is reversed, with its confidence.
+            A copy in which each contour that ran the other way is reversed, with its confidence and
+            uncertainty.
 
         Example:
             >>> import numpy as np
@@ -233,18 +241,26 @@ class Contours:
         """
         reach = rightward(self.points, self.probe)
         is_reversed = reach < 0 if tip == "right" else reach > 0
-        points = self.points[:, ::-1]
-        confidence = self.confidence[:, ::-1]
-        # As a rule all run one way, and a long recording is then not copied.
-        if not is_reversed.all():
-            points = np.where(is_reversed[:, None, None], points, self.points)
-            confidence = np.where(is_reversed[:, None], confidence, self.confidence)
-        return dataclasses.replace(self, points=points, confidence=confidence, tip=tip)
+        return dataclasses.replace(
+            self,
+            points=_reversed_where(is_reversed, self.points),
+            confidence=_reversed_where(is_reversed, self.confidence),
+            uncertainty=_reversed_where(is_reversed, self.uncertainty),
+            tip=tip,
+        )
 
     @property
     def unit(self) -> str:
         """The unit that `upright` gives: "mm" if the scale is known, or else "px"."""
         return "mm" if self.mm_per_px else "px"
+
+    @functools.cached_property
+    def tongue_length(self) -> float:
+        """The median length from root to tip, in the unit of `points`, or NaN if no contour has a length."""
+        rows = np.flatnonzero(~np.isnan(self.points[..., 0]).all(1))
+        sample = self.points[rows[spread(len(rows), _FRAMES_FOR_LENGTH)]]
+        lengths = np.nansum(np.linalg.norm(np.diff(sample, axis=1), axis=-1), axis=1)
+        return float(np.median(lengths[lengths > 0])) if lengths.any() else np.nan
 
     def upright(self, pixels: Float[np.ndarray, "... 2"]) -> Float[np.ndarray, "... 2"]:
         """Turns places in the picture so that +x is toward the tip and y is up.
@@ -287,11 +303,34 @@ class Contours:
         upright = self.upright(pixels)
         return upright if self.mm_per_px else np.full_like(upright, np.nan)
 
+    def distances_in(
+        self, unit: Literal["px", "mm"], distances: Float[np.ndarray, "*shape"]
+    ) -> Float[np.ndarray, "*shape"]:
+        """Gives distances, such as `uncertainty`, in pixels or in millimetres.
+
+        Args:
+            unit: "px" or "mm".
+            distances: In the unit of `points`, of any shape.
+
+        Returns:
+            The same distances in `unit`. They are NaN if the contours cannot be put in that unit.
+
+        Example:
+            >>> import numpy as np
+            >>> from ultrajax import Contours
+            >>> contours = Contours.of(np.zeros((1, 2, 2)), uncertainty=np.array([[6.0, 2.0]]), mm_per_px=0.5)
+            >>> contours.distances_in("mm", contours.uncertainty).tolist()
+            [[3.0, 1.0]]
+        """
+        factors = {"px": 1.0 if self.has_pixels else np.nan, "mm": self.mm_per_px or np.nan}
+        return distances.astype(float) * factors[unit]
+
     def rounded(self) -> "Contours":
         """Rounds the numbers as the tables of `ultrajax trace` do.
 
         Returns:
-            A copy with the coordinates, confidences, times, scale and apex that those tables would hold.
+            A copy with the coordinates, confidences, uncertainties, times, scale and apex that those
+            tables would hold.
 
         Example:
             >>> import numpy as np
@@ -304,8 +343,10 @@ class Contours:
             times=precision.round_times(self.times),
             points=precision.round_values(self.points),
             confidence=precision.round_values(self.confidence),
+            uncertainty=precision.round_values(self.uncertainty),
             landmarks=precision.round_values(self.landmarks),
             landmark_confidence=precision.round_values(self.landmark_confidence),
+            landmark_uncertainty=precision.round_values(self.landmark_uncertainty),
             mm_per_px=precision.round_scale(self.mm_per_px) if self.mm_per_px else None,
             apex=precision.round_apex(self.apex) if self.apex else None,
         )
@@ -317,7 +358,7 @@ class Contours:
 
         Args:
             landmarks: Whether to yield those of `landmarks.csv` instead.
-            decimals: How many decimals coordinates and confidences keep.
+            decimals: How many decimals coordinates, confidences and uncertainties keep.
 
         Yields:
             The columns by heading, each with a row for every point of every frame in the stretch.
@@ -331,6 +372,7 @@ class Contours:
         """
         points = self.landmarks if landmarks else self.points
         confidence = self.landmark_confidence if landmarks else self.confidence
+        uncertainty = self.landmark_uncertainty if landmarks else self.uncertainty
         count = points.shape[1]
         heading = "landmark" if landmarks else "point"
         names = np.array(OTHER_PARTS[:count]) if landmarks else np.arange(count)
@@ -343,6 +385,7 @@ class Contours:
             if not self.has_pixels:
                 pixels[:] = np.nan
             x_px, y_px = precision.round_values(pixels, decimals).T
+            radii = uncertainty[rows].ravel()
             yield {
                 "recording": np.full(len(pixels), self.recording, object),
                 "frame": frames.repeat(count),
@@ -355,6 +398,9 @@ class Contours:
                 "y_mm": y_mm,
                 "confidence": precision.round_values(confidence[rows].ravel(), decimals),
                 "repeat": self.repeats[rows].repeat(count),
+                "uncertainty_px": precision.round_values(self.distances_in("px", radii), decimals),
+                "uncertainty_mm": precision.round_values(self.distances_in("mm", radii), decimals),
+                "bridged": self.bridged[rows].repeat(count),
             }
 
     def to_dataframe(self, landmarks: bool = False) -> "pandas.DataFrame":
@@ -378,6 +424,19 @@ class Contours:
         import pandas  # It is slow to import, and `trace` does without it.
 
         return pandas.concat(map(pandas.DataFrame, self.blocks(landmarks)), ignore_index=True)
+
+
+def _reversed_where(
+    is_reversed: Bool[np.ndarray, " frame"], values: Float[np.ndarray, "frame point *rest"]
+) -> Float[np.ndarray, "frame point *rest"]:
+    # As a rule all run one way, and a long recording is then not copied.
+    if is_reversed.all():
+        return values[:, ::-1]
+    if not is_reversed.any():
+        return values
+    result = values.copy()
+    result[is_reversed] = values[is_reversed, ::-1]
+    return result
 
 
 def rightward(

@@ -3,13 +3,13 @@
 import numpy as np
 from jaxtyping import Float
 
-DECIMALS = 3  # Of coordinates and confidences.
+DECIMALS = 3  # Of coordinates, confidences and uncertainties.
 
 
 def round_values(
     values: Float[np.ndarray, "*shape"], decimals: int = DECIMALS
 ) -> Float[np.ndarray, "*shape"]:
-    """Rounds coordinates or confidences, as float64, since float32 has no number that prints as short."""
+    """Rounds what is said of points, as float64, since float32 has no number that prints as short."""
     return values.astype(float).round(decimals)
 
 

@@ -7,9 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ultrajax.analysis.curves import Curve, Curves
+from ultrajax.analysis.curves import Curve, Curves, resample
 from ultrajax.io.recording import Frame
 from ultrajax.plots.common import panels
+
+_CURVE_POINTS = 100
 
 
 def contours_over_frame(
@@ -19,12 +21,12 @@ def contours_over_frame(
     colours: Sequence[str] = ("darkorange", "deepskyblue"),
     ax: Axes | None = None,
 ) -> Figure:
-    """Draws one or more contours over a frame.
+    """Draws one or more contours over a frame, each as its points and a smooth curve through them.
 
     Args:
         frame: Grey levels from 0 to 255, `[height, width]`, as `Recording.read` gives each frame.
         points: A contour `[point, 2]`, such as one of `Contours.points`, or a sequence of them. They are x
-            and y in pixels from the top left. NaN is not drawn.
+            and y in pixels from the top left. A point that is NaN is passed over.
         colours: Matplotlib colours, which the contours take in turn.
         ax: The axes to draw in. By default a new figure is made.
 
@@ -45,7 +47,8 @@ def contours_over_frame(
     is_one_contour = np.ndim(points[0]) == 1
     contours = [points] if is_one_contour else points
     for contour, colour in zip(contours, itertools.cycle(colours)):
-        x, y = np.transpose(contour)
-        panel.plot(x, y, ".-", color=colour, linewidth=1, markersize=3)
+        given = np.asarray(contour)
+        panel.plot(*given.T, ".", color=colour, markersize=3)
+        panel.plot(*resample(given, max(len(given), _CURVE_POINTS)).T, color=colour, linewidth=1)
     panel.set_axis_off()
     return figure

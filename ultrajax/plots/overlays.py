@@ -6,15 +6,18 @@ They are drawn with Pillow: Matplotlib would take longer than tracing a short cl
 import functools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Float, Int
 from PIL import Image, ImageDraw, ImageFont
 
+from ultrajax.analysis.curves import Curve, resample
+from ultrajax.io import uncertainty
 from ultrajax.io.contours import Contours
 from ultrajax.io.recording import spread
 from ultrajax.io.sector import Sector
+from ultrajax.plots.strokes import Colour, Stencil
 from ultrajax.scan.view import Canvas, Window
 
 # A tile holds one picture, with room for a caption below it. Sizes are in pixels.
@@ -24,15 +27,25 @@ _CAPTION_TOP = _TILE_HEIGHT - 14
 _LEGEND_HEIGHT = 20
 _COLUMNS = 4
 _MOST_CONTOURS = 150
+_CURVE_POINTS = 64
+_DASH_POINTS = 3  # Of the curve, in a dash. The gap is as long as the dash.
+_FRAMES_AT_ONCE = 256
+
+_LINE_WIDTH = 1.3
+_DOT_RADIUS = 1.7
+_RING_RADIUS = 5
+_BAND_OPACITY = 0.22
 
 _SURE_COLOUR = (255, 170, 0)
 _UNSURE_COLOUR = (255, 60, 160)
+_BRIDGED_COLOUR = (170, 110, 255)
+_TIP_COLOUR = (255, 255, 255)
 _LANDMARK_COLOUR = (0, 200, 255)
 _SECTOR_COLOUR = (40, 90, 40)
 _BLUE_TO_YELLOW = np.array([(70, 90, 255), (40, 200, 170), (255, 235, 60)])
-_UNSURE_BELOW = 0.5
 _LEGEND = (
-    "Orange: tongue. Ring: its tip. Pink: confidence below 0.5. Blue: hyoid, mandible and short tendon. "
+    "Orange: tongue. Ring: its tip. Band: where a person's trace would pass 9 times in 10. Pink: unsure. "
+    "Violet dashes: bridged from other frames. Blue: hyoid, mandible and short tendon. "
     "Green: the sector. What may be writing is black."
 )
 
@@ -48,17 +61,29 @@ class Pictures(Protocol):
 
 def frames_on_sheet(contours: Contours) -> Int[np.ndarray, " frame"]:
     """Returns the numbers of the frames that `Painter.write_sheet` shows, in rising order."""
-    return contours.frames[np.union1d(_evenly_spaced_rows(contours), _least_confident_rows(contours))]
+    return contours.frames[np.union1d(_evenly_spaced_rows(contours), _least_sure_rows(contours))]
 
 
 def _evenly_spaced_rows(contours: Contours) -> Int[np.ndarray, " row"]:
     return spread(len(contours.frames), 2 * _COLUMNS)
 
 
-def _least_confident_rows(contours: Contours) -> Int[np.ndarray, " row"]:
-    confidence = contours.confidence.mean(1)
-    worst = np.argsort(confidence)[:_COLUMNS]
-    return worst[np.isfinite(confidence[worst])]
+def _least_sure_rows(contours: Contours) -> Int[np.ndarray, " row"]:
+    doubts = uncertainty.doubts(contours)
+    worst = np.argsort(-doubts)[:_COLUMNS]
+    return worst[np.isfinite(doubts[worst])]
+
+
+class _Tongue(NamedTuple):
+    """What is drawn of one frame, in the tile's pixels. A radius is an uncertainty, or 0 if there is none."""
+
+    row: int
+    points: Curve
+    curve: Curve
+    radii: Float[np.ndarray, " point"]
+    is_unsure: Bool[np.ndarray, " point"]
+    landmarks: Float[np.ndarray, "landmark 2"]
+    landmark_radii: Float[np.ndarray, " landmark"]
 
 
 class Painter:
@@ -74,11 +99,11 @@ class Painter:
         self._grey_levels = _brightening_table(canvases)
 
     def write_sheet(self, path: Path) -> None:
-        """Writes eight frames through the recording, the four least confident, and all contours over time."""
+        """Writes eight frames through the recording, the four least sure, and all contours over time."""
         contours = self._contours
         sheet = Image.new("RGB", (_COLUMNS * _TILE_WIDTH, 4 * _TILE_HEIGHT + _LEGEND_HEIGHT))
         self._paste_tiles(sheet, _evenly_spaced_rows(contours), top=0)
-        self._paste_tiles(sheet, _least_confident_rows(contours), 2 * _TILE_HEIGHT, "least confident:")
+        self._paste_tiles(sheet, _least_sure_rows(contours), 2 * _TILE_HEIGHT, "least sure:")
         sheet.paste(_all_contours(self._pictures.window, contours), (0, 3 * _TILE_HEIGHT))
         heights = _heights_over_time(contours, width=(_COLUMNS - 1) * _TILE_WIDTH)
         sheet.paste(heights, (_TILE_WIDTH, 3 * _TILE_HEIGHT))
@@ -90,19 +115,44 @@ class Painter:
         from ultrajax.io.output import movie  # PyAV is slow to import, and other inputs do without it.
 
         canvases = self._pictures.of(self._contours.frames)
-        tiles = (np.asarray(self._tile(row, canvas)) for row, canvas in enumerate(canvases))
+        tongues = self._tongues(np.arange(len(self._contours.frames)))
+        tiles = map(np.asarray, map(self._tile, tongues, canvases))
         movie.write_movie(path, tiles, (_TILE_HEIGHT, _TILE_WIDTH), self._contours.times, audio)
 
     def _paste_tiles(
         self, sheet: Image.Image, rows: Int[np.ndarray, " row"], top: int, caption: str = ""
     ) -> None:
-        for place, row in enumerate(rows):
-            canvas = self._canvas_by_frame[self._contours.frames[row]]
+        for place, tongue in enumerate(self._tongues(rows)):
+            canvas = self._canvas_by_frame[self._contours.frames[tongue.row]]
             line, column = divmod(place, _COLUMNS)
-            sheet.paste(self._tile(row, canvas, caption), (column * _TILE_WIDTH, top + line * _TILE_HEIGHT))
+            corner = column * _TILE_WIDTH, top + line * _TILE_HEIGHT
+            sheet.paste(self._tile(tongue, canvas, caption), corner)
 
-    def _tile(self, row: int, canvas: Canvas, caption: str = "") -> Image.Image:
+    def _tongues(self, rows: Int[np.ndarray, " row"]) -> Iterator[_Tongue]:
+        """Splines are far cheaper by the hundred than one by one."""
         contours = self._contours
+        window = self._pictures.window
+
+        def radii(distances: np.ndarray) -> np.ndarray:
+            return np.nan_to_num(distances * window.scale).clip(max=_TILE_WIDTH)
+
+        for start in range(0, len(rows), _FRAMES_AT_ONCE):
+            block = rows[start : start + _FRAMES_AT_ONCE]
+            points = window.to_canvas(contours.points[block])
+            yield from map(
+                _Tongue,
+                block,
+                points,
+                resample(points, _CURVE_POINTS),
+                radii(contours.uncertainty[block]),
+                uncertainty.is_unsure(contours, block),
+                window.to_canvas(contours.landmarks[block]),
+                radii(contours.landmark_uncertainty[block]),
+            )
+
+    def _tile(self, tongue: _Tongue, canvas: Canvas, caption: str = "") -> Image.Image:
+        contours = self._contours
+        row = tongue.row
         image = Image.new("RGB", (_TILE_WIDTH, _TILE_HEIGHT))
         image.paste(Image.fromarray(canvas).point(self._grey_levels))
         pen = ImageDraw.Draw(image)
@@ -112,24 +162,58 @@ class Painter:
         words.append(f"frame {contours.frames[row]}")
         if np.isfinite(contours.times[row]):
             words.append(f"{contours.times[row]:.3f} s")
-        if np.isnan(contours.points[row]).any():
+        if contours.bridged[row]:
+            words.append("bridged")
+        if np.isnan(tongue.points).any():
             words.append("no tongue" if canvas.any() else "no scan")
         else:
-            self._draw_tongue(pen, row)
+            _draw_landmarks(image, tongue)
+            _draw_tongue(image, tongue, contours.bridged[row])
         _write(pen, (4, _CAPTION_TOP), "  ".join(words))
         return image
 
-    def _draw_tongue(self, pen: ImageDraw.ImageDraw, row: int) -> None:
-        contours = self._contours
-        window = self._pictures.window
-        points = window.to_canvas(contours.points[row])
-        pen.line(points.ravel().tolist(), _SURE_COLOUR)
-        for point, confidence in zip(points.tolist(), contours.confidence[row], strict=True):
-            pen.circle(point, 2, _UNSURE_COLOUR if confidence < _UNSURE_BELOW else _SURE_COLOUR)
-        tip = points[-1].tolist()
-        pen.circle(tip, 5, outline="white")
-        for landmark in window.to_canvas(contours.landmarks[row]).tolist():
-            pen.circle(landmark, 2, _LANDMARK_COLOUR)
+
+def _draw_tongue(image: Image.Image, tongue: _Tongue, is_bridged: bool) -> None:
+    points = tongue.points
+    curve = tongue.curve
+    stencil = Stencil(image, curve, reach=max(tongue.radii.max(), _RING_RADIUS))
+    if tongue.radii.any():
+        # The curve's points are evenly spaced along the chords.
+        along = np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
+        radii = np.interp(np.linspace(0, along[-1], len(curve)), along, tongue.radii)
+        stencil.band(curve, radii, _BAND_OPACITY)
+        stencil.discs(points[[0, -1]], tongue.radii[[0, -1]], _BAND_OPACITY)
+    if is_bridged:
+        for start in range(0, len(curve) - 1, 2 * (_DASH_POINTS - 1)):
+            stencil.line(curve[start : start + _DASH_POINTS], _LINE_WIDTH)
+    else:
+        stencil.line(curve, _LINE_WIDTH)
+        stencil.discs(points, _DOT_RADIUS)
+    stencil.paint(_BRIDGED_COLOUR if is_bridged else _SURE_COLOUR)
+
+    if tongue.is_unsure.any():
+        _draw_dots(image, points[tongue.is_unsure], _UNSURE_COLOUR)
+    ring = Stencil(image, points[-1:], reach=_RING_RADIUS + 1)
+    ring.rings(points[-1:], _RING_RADIUS)
+    ring.paint(_TIP_COLOUR)
+
+
+def _draw_dots(image: Image.Image, points: Curve, colour: Colour) -> None:
+    stencil = Stencil(image, points, reach=_RING_RADIUS)
+    stencil.discs(points, _DOT_RADIUS + 0.7)
+    stencil.paint(colour)
+
+
+def _draw_landmarks(image: Image.Image, tongue: _Tongue) -> None:
+    is_present = ~np.isnan(tongue.landmarks[:, 0])
+    if not is_present.any():
+        return
+    landmarks = tongue.landmarks[is_present]
+    radii = tongue.landmark_radii[is_present]
+    stencil = Stencil(image, landmarks, reach=max(radii.max(), _RING_RADIUS))
+    stencil.discs(landmarks, radii, _BAND_OPACITY)
+    stencil.discs(landmarks, _DOT_RADIUS)
+    stencil.paint(_LANDMARK_COLOUR)
 
 
 def _brightening_table(canvases: list[Canvas]) -> list[int]:
@@ -143,9 +227,10 @@ def _all_contours(window: Window, contours: Contours) -> Image.Image:
     image = Image.new("RGB", (_TILE_WIDTH, _TILE_HEIGHT))
     pen = ImageDraw.Draw(image)
     rows = spread(len(contours.frames), _MOST_CONTOURS)
-    for points, colour in zip(window.to_canvas(contours.points[rows]), _colours(len(rows)), strict=True):
-        if np.isfinite(points).all():
-            pen.line(points.ravel().tolist(), colour)
+    curves = resample(window.to_canvas(contours.points[rows]), _CURVE_POINTS)
+    for curve, colour in zip(curves, _colours(len(rows)), strict=True):
+        if np.isfinite(curve).all():
+            pen.line(curve.ravel().tolist(), colour)
     _write(pen, (4, _CAPTION_TOP), "Contours from first (blue) to last (yellow)")
     return image
 
@@ -160,6 +245,7 @@ def _heights_over_time(contours: Contours, width: int) -> Image.Image:
     if np.isfinite(depths).any():
         top, bottom = np.nanmin(depths), np.nanmax(depths)
         x = np.linspace(margin, width - margin, len(rows))
+        _mark_bridged(pen, contours, x[[0, -1]], bottom=margin + plot_height)
         y_by_point = (margin + (depths - top) / (bottom - top + 1) * plot_height).T
         for y, colour in zip(y_by_point, _colours(len(y_by_point)), strict=True):
             for stretch in np.ma.clump_unmasked(np.ma.masked_invalid(y)):
@@ -170,7 +256,17 @@ def _heights_over_time(contours: Contours, width: int) -> Image.Image:
     return image
 
 
-def _colours(count: int) -> list[tuple[int, ...]]:
+def _mark_bridged(
+    pen: ImageDraw.ImageDraw, contours: Contours, ends: Float[np.ndarray, " 2"], bottom: int
+) -> None:
+    """Draws a bar below each stretch of bridged frames. `ends` are x of the first and the last frame."""
+    edges = np.flatnonzero(np.diff(contours.bridged, prepend=False, append=False))
+    x = np.interp(edges - 0.5, [0, len(contours.frames) - 1], ends)
+    for left, right in x.reshape(-1, 2).tolist():
+        pen.rectangle([left, bottom + 2, right, bottom + 5], _BRIDGED_COLOUR)
+
+
+def _colours(count: int) -> list[Colour]:
     """Returns colours in even steps from blue to yellow."""
     places = np.linspace(0, 2, count)
     channels = [np.interp(places, [0, 1, 2], stops).astype(int) for stops in _BLUE_TO_YELLOW.T]

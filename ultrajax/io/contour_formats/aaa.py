@@ -172,7 +172,6 @@ class _Export:
         if self.has_landmarks:
             landmarks = [self._points(frames, layout.splines[name])[:, point] for name, point in _LANDMARKS]
             known["landmarks"] = np.stack(landmarks, axis=1)
-            known["landmark_confidence"] = np.full((len(frames), len(landmarks)), np.nan)
         return Contours.of(points, **known).timed(times)
 
     def _numbers(self, frames: Sequence[_Frame], columns: Sequence[int]) -> Float[np.ndarray, "frame column"]:

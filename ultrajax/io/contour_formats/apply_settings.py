@@ -158,7 +158,9 @@ def _in_pixels(contours: Contours, mm_per_px: float) -> Contours:
     return dataclasses.replace(
         contours,
         points=contours.points / mm_per_px,
+        uncertainty=contours.uncertainty / mm_per_px,
         landmarks=contours.landmarks / mm_per_px,
+        landmark_uncertainty=contours.landmark_uncertainty / mm_per_px,
         apex=apex,
         mm_per_px=mm_per_px,
         has_pixels=True,

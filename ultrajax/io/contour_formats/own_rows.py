@@ -12,12 +12,13 @@ from jaxtyping import Float
 
 from ultrajax.errors import InputError
 from ultrajax.io import text
+from ultrajax.io.contours import VALUE_COLUMNS
 from ultrajax.io.tables.reading import LARGEST, find_header, keys_of, parse_numbers
 
 Rows = dict[str, np.ndarray]  # By column.
 
 _TEXT_COLUMNS = ("recording", "image", "landmark", "label")
-_NUMBER_COLUMNS = ("frame", "time_s", "point", "x_px", "y_px", "x_mm", "y_mm", "confidence", "repeat")
+_NUMBER_COLUMNS = ("frame", "time_s", "point", *VALUE_COLUMNS)
 _ROWS_AT_ONCE = 50_000
 
 

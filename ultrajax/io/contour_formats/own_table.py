@@ -17,7 +17,8 @@ from ultrajax.io.contours import OTHER_PARTS, Contours, tip_side
 from ultrajax.io.settings.values import Settings
 from ultrajax.io.tables.writing import from_cell
 
-_FRAME_COLUMNS = ("frame", "time_s", "repeat", "image", "label")  # The same in all of a frame's rows.
+# These are the same in all of a frame's rows.
+_FRAME_COLUMNS = ("frame", "time_s", "repeat", "bridged", "image", "label")
 _MOST_FRAMES = 1e9
 _EDITED_NOTE = (
     "some points' pixels and millimetres disagree, so the pixels were taken; "
@@ -97,7 +98,7 @@ class _Points(NamedTuple):
 
     frames: Float[np.ndarray, " row"]
     numbers: Float[np.ndarray, " row"]
-    values: Float[np.ndarray, "row 3"]  # x, y and confidence.
+    values: Float[np.ndarray, "row 4"]  # x, y, confidence and uncertainty.
 
 
 @dataclasses.dataclass
@@ -122,10 +123,11 @@ class _PointCollector:
             self.is_edited = True
         is_in_mm = self.axes and not self.axes.has_pixels
         places = mm * (1, -1) if is_in_mm else pixels
+        uncertainty = rows["uncertainty_mm" if is_in_mm else "uncertainty_px"]
         points = _Points(
             frames=rows["frame"].copy(),  # A view would keep its whole chunk in memory.
             numbers=point_numbers.astype(np.float32),
-            values=np.column_stack([places, rows["confidence"]]),
+            values=np.column_stack([places, rows["confidence"], uncertainty]),
         )
         self._points.append(points)
         _, firsts = np.unique(rows["frame"], return_index=True)
@@ -148,14 +150,14 @@ class _PointCollector:
 
     def take_grid(
         self, frames: Float[np.ndarray, " frame"], point_numbers: Float[np.ndarray, " point"]
-    ) -> Float[np.ndarray, "frame point 3"]:
-        """Returns each point's x, y and confidence. The rows are given up as the grid fills."""
+    ) -> Float[np.ndarray, "frame point 4"]:
+        """Returns each point's x, y, confidence and uncertainty. The rows are given up as the grid fills."""
         fault = (
             f"{self.path} lacks or repeats rows of '{self.name}'. Give each of its frames each point once."
         )
         if sum(len(points.values) for points in self._points) != len(frames) * len(point_numbers):
             raise InputError(fault)
-        grid = np.empty((len(frames), len(point_numbers), 3))
+        grid = np.empty((len(frames), len(point_numbers), 4))
         is_filled = np.zeros(grid.shape[:2], bool)
         while self._points:
             points = self._points.pop()
@@ -186,7 +188,9 @@ def _contours_of(tongue: _PointCollector, landmarks: _PointCollector | None) -> 
         recording=tongue.name,
         frames=frames.astype(int),
         confidence=grid[..., 2],
+        uncertainty=grid[..., 3],
         repeats=by_frame["repeat"] == 1,
+        bridged=by_frame["bridged"] == 1,
         images=images,
         labels=_texts_in(by_frame, "label"),
         on_audio_clock=not images,
@@ -200,7 +204,12 @@ def _contours_of(tongue: _PointCollector, landmarks: _PointCollector | None) -> 
     contours = contours.timed(times)
     if landmarks:
         grid = landmarks.take_grid(frames, np.arange(len(OTHER_PARTS)))
-        contours = dataclasses.replace(contours, landmarks=grid[..., :2], landmark_confidence=grid[..., 2])
+        contours = dataclasses.replace(
+            contours,
+            landmarks=grid[..., :2],
+            landmark_confidence=grid[..., 2],
+            landmark_uncertainty=grid[..., 3],
+        )
     if tongue.is_edited:
         contours = contours.with_notes(_EDITED_NOTE)
     return contours

@@ -39,6 +39,10 @@ COLUMNS = (
     "edges_deg",
     "radii_px",
     "not_ultrasound",
+    "uncertainty_px",
+    "uncertainty_mm",
+    "uncertainty_percent",
+    "bridged",
 )
 
 

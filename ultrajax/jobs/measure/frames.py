@@ -10,8 +10,8 @@ from jaxtyping import Bool, Float, Int, Shaped
 from ultrajax.analysis import motion, shape
 from ultrajax.analysis.curves import resample
 from ultrajax.analysis.smoothing import smooth
-from ultrajax.io import precision
-from ultrajax.io.contours import TONGUE_PARTS, Contours
+from ultrajax.io import precision, uncertainty
+from ultrajax.io.contours import TONGUE_PARTS, UNCERTAINTY_COLUMNS, Contours
 from ultrajax.io.tables.writing import Columns, whole
 from ultrajax.jobs.measure.options import Options
 
@@ -45,7 +45,8 @@ def header(options: Options) -> list[str]:
     """Returns the headings of `measures.csv`."""
     about = ["points", "confidence", "repeat", "speaker", "session", "label", "unit"]
     speeds = [f"speed_{name}" for name in options.landmarks]
-    return ["recording", "frame", "time_s", *_INDEX_COLUMNS, *about, *_FOURIER_COLUMNS, *speeds, "status"]
+    measured = [*_INDEX_COLUMNS, *about, *_FOURIER_COLUMNS, *speeds]
+    return ["recording", "frame", "time_s", *measured, "status", *UNCERTAINTY_COLUMNS]
 
 
 def trajectories_of(contours: Contours, options: Options) -> dict[str, Trajectory]:
@@ -59,11 +60,12 @@ def trajectories_of(contours: Contours, options: Options) -> dict[str, Trajector
     rows = np.flatnonzero(is_later & ~contours.repeats)
     times = contours.times[rows]
     no_repeats = np.zeros(len(rows), bool)
+    is_unsure = np.concatenate([_is_unsure(contours, block, options) for block in _in_blocks(rows)])
     trajectories = {}
     for name in options.landmarks:
         point = TONGUE_PARTS.index(name)
         places = contours.upright(contours.points[rows, point])
-        places[contours.confidence[rows, point] < options.min_confidence] = np.nan
+        places[is_unsure[:, point]] = np.nan
         if options.smooth_ms:
             places = smooth(places, times, no_repeats, options.smooth_ms / 1000)
         trajectories[name] = Trajectory(rows, times, places, motion.velocity(times, places))
@@ -76,8 +78,7 @@ def measurable(
     """Returns upright points: NaN beyond a contour's sure ends, and all NaN if it is not to be measured."""
     points = contours.upright(contours.points[rows])
     is_present = ~np.isnan(points[..., 0])
-    is_unsure = contours.confidence[rows] < options.min_confidence  # An unknown confidence is not.
-    is_sure = is_present & ~is_unsure
+    is_sure = is_present & ~_is_unsure(contours, rows, options)
     from_first_sure = np.maximum.accumulate(is_sure, axis=1)
     up_to_last_sure = np.maximum.accumulate(is_sure[:, ::-1], axis=1)[:, ::-1]
     is_between = from_first_sure & up_to_last_sure
@@ -86,6 +87,16 @@ def measurable(
         is_measured = is_measured & is_between.all(1)
     is_kept = is_between & is_measured[:, None]
     return np.where(is_kept[..., None], points, np.nan)
+
+
+def _in_blocks(rows: Int[np.ndarray, " row"]) -> list[np.ndarray]:
+    return np.array_split(rows, max(math.ceil(len(rows) / _FRAMES_PER_BLOCK), 1))
+
+
+def _is_unsure(
+    contours: Contours, rows: Int[np.ndarray, " row"], options: Options
+) -> Bool[np.ndarray, "row point"]:
+    return uncertainty.is_unsure(contours, rows, options.max_uncertainty, options.min_confidence)
 
 
 def measures(
@@ -99,10 +110,11 @@ def measures(
     speeds = {name: np.full(count, np.nan) for name in options.landmarks}
     for name, trajectory in trajectories.items():
         speeds[name][trajectory.rows] = np.linalg.norm(trajectory.velocity, axis=1)
-    for rows in np.array_split(np.arange(count), math.ceil(count / _FRAMES_PER_BLOCK)):
+    for rows in _in_blocks(np.arange(count)):
         points = measurable(contours, rows, options)
         point_counts = (~np.isnan(points[..., 0])).sum(1)
         less_sure_end = np.fmin(contours.confidence[rows, 0], contours.confidence[rows, -1])
+        mean_uncertainty = uncertainty.mean_of_known(contours.uncertainty[rows])
         yield {
             **{name: np.full(len(rows), getattr(contours, name), object) for name in RECORDING_COLUMNS},
             **_shape_measures(points, point_counts > 0, is_directed=bool(contours.tip)),
@@ -113,6 +125,9 @@ def measures(
             "confidence": precision.round_values(less_sure_end),
             "repeat": contours.repeats[rows],
             "label": labels[rows],
+            "uncertainty_px": precision.round_values(contours.distances_in("px", mean_uncertainty)),
+            "uncertainty_mm": precision.round_values(contours.distances_in("mm", mean_uncertainty)),
+            "bridged": contours.bridged[rows],
         }
 
 

@@ -12,7 +12,7 @@ from ultrajax.io.settings.resolver import SettingsResolver
 from ultrajax.jobs.measure import figures, pixel_differences
 from ultrajax.jobs.measure.inputs import Inputs
 from ultrajax.jobs.measure.measurer import Measurer
-from ultrajax.jobs.measure.options import Options, parse_landmarks
+from ultrajax.jobs.measure.options import Options, parse_landmarks, parse_limit
 from ultrajax.jobs.measure.tables import MeasureTables
 from ultrajax.jobs.outcome import Outcome
 from ultrajax.jobs.paths import Location, Locations, as_path, as_paths
@@ -27,7 +27,8 @@ def measure_files(
     landmarks: str | Sequence[str] = ("tongueRoot2", "tongueDorsum1", "tongueTip1"),
     model: Location | None = None,
     times: int = 1,
-    min_confidence: float = 0.5,
+    max_uncertainty: str | None = None,
+    min_confidence: float | None = None,
     partial: bool = False,
     smooth_ms: float = 30,
     recordings: Location | None = None,
@@ -48,7 +49,10 @@ def measure_files(
         landmarks: The points of the tongue whose speed and timing to measure.
         model: A finished run, to trace recordings with. By default the shipped tracer is used.
         times: How many contours to take from each interval, up to 1,000. With 1 it is that at the midpoint.
-        min_confidence: A point below this confidence, from 0 to 1, is unsure.
+        max_uncertainty: A point whose uncertainty is above this is unsure. It has a unit: "3mm", "8px", or
+            "4%" of the tongue's length. By default it is 5%.
+        min_confidence: A point below this confidence, from 0 to 1, is unsure. If it is given alone,
+            uncertainty plays no part. By default it is 0.5, for those points that have no uncertainty.
         partial: Whether a contour with missing or unsure ends is measured between its sure points.
         smooth_ms: Smooths the landmarks over this many milliseconds, up to 1,000, for speed and timing.
         recordings: A table of settings, with a row for each recording.
@@ -78,6 +82,7 @@ def measure_files(
         tier=tier,
         landmarks=parse_landmarks(landmarks),
         times=times,
+        max_uncertainty=None if max_uncertainty is None else parse_limit(max_uncertainty),
         min_confidence=min_confidence,
         partial=partial,
         smooth_ms=smooth_ms,

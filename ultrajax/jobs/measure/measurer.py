@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import tqdm
 
+from ultrajax.io import uncertainty
 from ultrajax.io.contour_formats.reader import ContourReader
 from ultrajax.io.contours import Contours
 from ultrajax.io.inputs.source import Source
@@ -78,6 +79,8 @@ class Measurer:
             )
             contours = dataclasses.replace(contours.facing("right"), tip=None)
 
+        self._note_unusable_limit(contours)
+
         marks = []
         with self.outcome.surviving():
             original = original or self._find_original(contours, file)
@@ -88,6 +91,19 @@ class Measurer:
         if marks:
             self._measure_tokens(tokens, trajectories)
         self.outcome.done += 1
+
+    def _note_unusable_limit(self, contours: Contours) -> None:
+        limit = self._options.max_uncertainty
+        if not limit or not np.isfinite(contours.points).any():
+            return
+        if np.isnan(contours.uncertainty).all():
+            self._note(contours, "it has no uncertainty, so --max_uncertainty does not apply to it")
+        elif np.isnan(uncertainty.in_unit(limit.unit, np.ones(1), contours)).all():
+            self._note(
+                contours,
+                f"its uncertainty is not known in {limit.unit}, so confidence decides; "
+                "give its scale, or --max_uncertainty in %",
+            )
 
     def _find_original(self, contours: Contours, file: Source) -> Path | None:
         """A `.ult` file is also kept for its pixel differences, which get the contours' own times."""

@@ -2,13 +2,17 @@
 
 import dataclasses
 import numbers
+import re
 from collections.abc import Sequence
+from typing import cast
 
 from ultrajax.errors import InputError
 from ultrajax.io.contours import TONGUE_PARTS
+from ultrajax.io.uncertainty import Limit, Unit
 
 _MOST_TIMES = 1000
 _LONGEST_SMOOTHING_MS = 1000
+_LIMIT = re.compile(r"(\d*[.,]?\d+)\s*(mm|px|%)")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -18,14 +22,16 @@ class Options:
     tier: str
     landmarks: tuple[str, ...]  # As `TONGUE_PARTS` spells them.
     times: int
-    min_confidence: float
+    max_uncertainty: Limit | None = None
+    min_confidence: float | None = None
     partial: bool
     smooth_ms: float
 
     def __post_init__(self) -> None:
         if not (isinstance(self.times, numbers.Integral) and 1 <= self.times <= _MOST_TIMES):
             raise InputError(f"times is {self.times!r}. Give a whole number from 1 to {_MOST_TIMES}.")
-        _check_number("min_confidence", self.min_confidence, most=1)
+        if self.min_confidence is not None:
+            _check_number("min_confidence", self.min_confidence, most=1)
         _check_number("smooth_ms", self.smooth_ms, most=_LONGEST_SMOOTHING_MS)
 
 
@@ -47,6 +53,20 @@ def parse_landmarks(names: str | Sequence[str]) -> tuple[str, ...]:
         if parts_by_key[key] not in landmarks:
             landmarks.append(parts_by_key[key])
     return tuple(landmarks)
+
+
+def parse_limit(text: str) -> Limit:
+    """Returns the limit that a number and its unit state, such as "3mm".
+
+    Raises:
+        InputError: If either is missing.
+    """
+    match = _LIMIT.fullmatch(str(text).strip().lower())
+    if not match:
+        raise InputError(
+            f"max_uncertainty is {text!r}. Give a number and its unit: 3mm, 8px, or 4% of the tongue's length."
+        )
+    return Limit(float(match[1].replace(",", ".")), cast(Unit, match[2]))
 
 
 def _check_number(name: str, value: float, most: float) -> None:

@@ -10,7 +10,7 @@ from jaxtyping import Float, Int, Shaped
 from ultrajax.analysis import motion
 from ultrajax.analysis.curves import resample
 from ultrajax.io import precision
-from ultrajax.io.contours import Contours
+from ultrajax.io.contours import UNCERTAINTY_COLUMNS, Contours
 from ultrajax.io.frame_times import nearest_frames
 from ultrajax.io.labels.marks import Mark
 from ultrajax.io.recording import frame_period
@@ -23,7 +23,8 @@ _CONTEXT_COLUMNS = ("session", "previous", "next", "start_s", "end_s", "status")
 _PLACE_COLUMNS = ("x_mm", "y_mm", "angle_rad", "radius_mm", "confidence", "x_px", "y_px")
 # These are in the order of the fields of `motion.Gesture`.
 _GESTURE_COLUMNS = ("onset_s", "target_s", "extremum_s", "release_s", "offset_s", "speed_in", "speed_out")
-POINT_COLUMNS = (*_TOKEN_COLUMNS, "time_norm", "frame", "point", *_PLACE_COLUMNS, "time_s", *_CONTEXT_COLUMNS)
+_SAMPLE_COLUMNS = ("time_norm", "frame", "point", *_PLACE_COLUMNS, "time_s")
+POINT_COLUMNS = (*_TOKEN_COLUMNS, *_SAMPLE_COLUMNS, *_CONTEXT_COLUMNS, *UNCERTAINTY_COLUMNS)
 TIMING_COLUMNS = (*_TOKEN_COLUMNS, "landmark", *_GESTURE_COLUMNS, "unit", *_CONTEXT_COLUMNS)
 
 _TOUCHING = 1e-4  # Seconds between intervals that are still neighbours.
@@ -67,6 +68,7 @@ class Tokens:
         x_mm, y_mm = contours.to_mm(pixels).T
         forward, up = contours.upright(pixels).T
         unknown = np.full(len(row), np.nan)
+        uncertainty = if_framed(contours.uncertainty[row, point])
         numbers = {
             "time_norm": self._shares[time],
             "time_s": if_framed(contours.times[row]),
@@ -77,12 +79,15 @@ class Tokens:
             "confidence": if_framed(contours.confidence[row, point]),
             "x_px": pixels[:, 0] if contours.has_pixels else unknown,
             "y_px": pixels[:, 1] if contours.has_pixels else unknown,
+            "uncertainty_px": contours.distances_in("px", uncertainty),
+            "uncertainty_mm": contours.distances_in("mm", uncertainty),
         }
         return {
             **{name: column[token] for name, column in self._description.items()},
             **{name: column.round(DECIMALS) for name, column in numbers.items()},
             "frame": whole(if_framed(contours.frames[row])),
             "point": whole(if_framed(point)),
+            "bridged": whole(if_framed(contours.bridged[row])),
         }
 
     def shapes(self) -> Iterator[Float[np.ndarray, "point 2"]]:

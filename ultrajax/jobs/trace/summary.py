@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 import numpy as np
+from jaxtyping import Float
 
+from ultrajax.io import precision, uncertainty
 from ultrajax.io.contour_formats import recordings_table
 from ultrajax.io.contours import Contours, Status
 from ultrajax.io.inputs.source import Source
@@ -34,11 +36,16 @@ def traced_row(scanned: Scanned, sector: Sector | None, traced: Traced, contours
     """Returns the row of a recording that was traced. `sector` is that of its session."""
     is_traced = ~np.isnan(contours.points[:, 0, 0])
     has_no_scan = contours.status == "not ultrasound"
+    by_frame = uncertainty.mean_of_known(contours.uncertainty)
     cells = recordings_table.row_of(contours) | {
-        "confidence": round(float(contours.confidence[is_traced].mean()), 3) if is_traced.any() else math.nan,
+        "confidence": _mean(contours.confidence.mean(1)[is_traced]),
+        "uncertainty_px": _mean(uncertainty.in_unit("px", by_frame, contours)),
+        "uncertainty_mm": _mean(uncertainty.in_unit("mm", by_frame, contours)),
+        "uncertainty_percent": _mean(uncertainty.in_unit("%", by_frame, contours)),
         "frames": len(is_traced),
         "traced": is_traced.sum(),
         "repeats": contours.repeats.sum(),
+        "bridged": contours.bridged.sum(),
         "damaged": traced.damaged.sum(),
         "not_ultrasound": len(is_traced) if has_no_scan else traced.not_ultrasound.sum(),
         "tip_from": scanned.verdict.tip_from,
@@ -49,6 +56,10 @@ def traced_row(scanned: Scanned, sector: Sector | None, traced: Traced, contours
     else:
         cells |= _geometry(scanned.recording, sector, contours)
     return _whole_row(scanned.source, cells)
+
+
+def _mean(values: Float[np.ndarray, " frame"]) -> float:
+    return round(float(uncertainty.mean_of_known(values)), precision.DECIMALS)
 
 
 def _geometry(recording: Recording, sector: Sector, contours: Contours) -> Row:
@@ -78,6 +89,8 @@ def _whole_row(source: Source, cells: Row) -> Row:
     return row | users_columns
 
 
-def _worst_first(row: Row) -> tuple[int, float]:
-    confidence = row["confidence"] or 0.0
-    return get_args(Status).index(row["status"]), 0.0 if math.isnan(confidence) else confidence
+def _worst_first(row: Row) -> tuple[int, float, float]:
+    """Recordings of any size compare by percent. Confidence ranks those of a model that gives none."""
+    percent = np.nan_to_num(row["uncertainty_percent"] or math.nan, nan=math.inf)
+    confidence = np.nan_to_num(row["confidence"] or 0.0)
+    return get_args(Status).index(row["status"]), -percent, confidence

@@ -6,16 +6,17 @@ import glob
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from PIL import Image
 
+from ultrajax.io import uncertainty
 from ultrajax.io.contour_formats import deeplabcut
 from ultrajax.io.contours import Contours
 from ultrajax.io.identity import code_version, digest
 from ultrajax.io.inputs.finding import read_recording
 from ultrajax.io.output.atomic import writing
 from ultrajax.io.output.folder import OutputFolder
-from ultrajax.io.recording import Recording
+from ultrajax.io.recording import Recording, spread
 from ultrajax.jobs.outcome import Outcome
 from ultrajax.messages import tell
 from ultrajax.scan.pictures import Pictures
@@ -23,6 +24,10 @@ from ultrajax.scan.verdict import Scan
 
 FOLDER = "labeled-data"
 _SCORER = "ultrajax"
+# A frame is taken to show no clear tongue if it is this many times as uncertain as its recording's
+# lower quartile.
+_NO_CLEAR_TONGUE = 1.75
+_MOST_COMPARED = 500  # Frames. Every pair of them is compared.
 
 
 class _Origin(NamedTuple):
@@ -37,21 +42,57 @@ class _Candidate(NamedTuple):
     recording: str
     frame: int
     points: Float[np.ndarray, "part 2"]
-    doubt: float
+    weight: float
     shape: Float[np.ndarray, " coordinate"]  # On an upright canvas, so that scanners compare.
 
 
-def most_useful(
-    doubts: Float[np.ndarray, " frame"], shapes: Float[np.ndarray, "frame coordinate"], count: int
-) -> list[int]:
-    """Picks the most doubtful frame, then each time the greatest product of doubt and distance from those."""
-    chosen = []
-    distances = np.full(len(doubts), 1e6)
-    for _ in range(min(count, len(doubts))):
-        chosen.append(int((doubts * distances).argmax()))
-        distances = np.minimum(distances, np.linalg.norm(shapes - shapes[chosen[-1]], axis=1))
-        distances[chosen] = -1
-    return chosen
+class Choice(NamedTuple):
+    """A frame that was picked."""
+
+    place: int
+    weight: float  # That of all the frames that are more like it than like any other choice.
+
+
+def most_typical(
+    shapes: Float[np.ndarray, "frame coordinate"], weights: Float[np.ndarray, " frame"], count: int
+) -> list[Choice]:
+    """Picks frames so that every other is like one of them, since a correction mends the frames like it.
+
+    Each choice most lowers the weighted sum of all frames' distances to their nearest choice. So it is
+    typical of many frames and unlike the earlier choices, and a stray shape, which stands for no other,
+    comes late.
+    """
+    pool = spread(len(shapes), max(_MOST_COMPARED, count))
+    if len(pool) <= count:
+        return [Choice(place, weights[place] * len(shapes) / len(pool)) for place in pool.tolist()]
+    weights = weights[pool] * len(shapes) / len(pool)
+    products = shapes[pool] @ shapes[pool].T
+    squares = np.diag(products)
+    distances = np.sqrt((squares[:, None] + squares - 2 * products).clip(min=0))
+    chosen: list[int] = []
+    to_nearest = np.full(len(pool), np.inf)
+    for _ in range(count):
+        remaining = np.minimum(distances, to_nearest) @ weights
+        remaining[chosen] = np.inf
+        chosen.append(int(remaining.argmin()))
+        to_nearest = np.minimum(to_nearest, distances[chosen[-1]])
+    totals = np.bincount(distances[chosen].argmin(0), weights, minlength=count)
+    return list(map(Choice, pool[chosen].tolist(), totals.tolist()))
+
+
+def rows_to_offer(
+    contours: Contours, doubts: Float[np.ndarray, " frame"], count: int
+) -> Int[np.ndarray, " row"]:
+    """Returns the frames in which a person could see the tongue, or the `count` surest if those are fewer.
+
+    A frame is judged against its own recording, since one that is unsure throughout has the most to gain.
+    """
+    rows = np.flatnonzero(~np.isnan(contours.points).any((1, 2)) & ~contours.repeats & ~contours.bridged)
+    if len(rows) <= count:
+        return rows
+    ranked = np.sort(doubts[rows])
+    limit = max(_NO_CLEAR_TONGUE * ranked[len(rows) // 4], ranked[count - 1])
+    return rows[doubts[rows] <= limit]
 
 
 @dataclasses.dataclass
@@ -66,25 +107,26 @@ class FramePicker:
     def consider(self, recording: Recording, scan: Scan, contours: Contours, origin: str) -> None:
         """Notes a recording's best frames. `origin` names its content and its scan."""
         self._origins[recording.name] = _Origin(recording, scan, digest(code_version(), origin))
-        rows = np.flatnonzero(~np.isnan(contours.points).any((1, 2)) & ~contours.repeats)
-        if not (self.count and len(rows)):
+        if not self.count:
+            return
+        doubts = uncertainty.doubts(contours)
+        rows = rows_to_offer(contours, doubts, self.count)
+        if not len(rows):
             return
         shapes = scan.view((100, 100)).to_canvas(contours.points[rows]).reshape(len(rows), -1)
-        doubts = 1.01 - contours.confidence[rows].mean(1)
-        for best in most_useful(doubts, shapes, self.count):
+        # A frame counts by its expected squared error, so that doubtful kinds of frame get more choices.
+        for best, weight in most_typical(shapes, doubts[rows] ** 2, self.count):
             row = rows[best]
             points = np.vstack([contours.points[row], contours.landmarks[row]]).astype(float)
             frame = int(contours.frames[row])
-            self._candidates.append(
-                _Candidate(recording.name, frame, points, doubts[best], shapes[best].copy())
-            )
+            self._candidates.append(_Candidate(recording.name, frame, points, weight, shapes[best].copy()))
 
     def write(self, out: OutputFolder, outcome: Outcome) -> None:
         """Writes the frames that were picked, and leaves no picture of a scan that is now seen otherwise."""
-        doubts = np.array([candidate.doubt for candidate in self._candidates])
+        weights = np.array([candidate.weight for candidate in self._candidates])
         shapes = np.array([candidate.shape for candidate in self._candidates])
         by_recording = collections.defaultdict(list)
-        for index in most_useful(doubts, shapes, self.count):
+        for index, _ in most_typical(shapes, weights, self.count):
             by_recording[self._candidates[index].recording].append(self._candidates[index])
         for name, chosen in by_recording.items():
             if _is_corrected(out, name):
