@@ -11,7 +11,13 @@ import scipy.io
 
 from ultrajax import InputError
 from ultrajax.io.contour_formats import own_rows
-from ultrajax.io.contours import CONTOUR_COLUMNS, TONGUE_PARTS, Contours
+from ultrajax.io.contours import (
+    CONTOUR_COLUMNS,
+    LANDMARK_COLUMNS,
+    TONGUE_PARTS,
+    UNCERTAINTY_COLUMNS,
+    Contours,
+)
 from ultrajax.io.labels.marks import Mark, write_textgrid
 from ultrajax.io.tables.writing import table_writer
 from ultrajax.jobs.convert import convert_files
@@ -92,6 +98,96 @@ def test_repeats_and_unsure_ends(run_command, tmp_path):
     assert run_command("measure", tmp_path / "in", f"--out={tmp_path / 'out'}", "--partial") == 0
     measured = read(tmp_path / "out/measures.csv").dropna(subset="mci")
     assert measured.points.value_counts().to_dict() == {10: 200, 11: 200}
+
+
+def doubtful(name, **fields):
+    """The tongue is 210 px long. Its root's uncertainty and confidence change every 50 frames."""
+    uncertainty = np.full((200, 11), 2.0)
+    uncertainty[:, 0] = np.repeat([2, 7.5, 46, 2], 50)
+    confidence = np.ones((200, 11))
+    confidence[150:, 0] = 0.2
+    bridged = np.arange(200) // 2 == 50
+    return rising(name, uncertainty=uncertainty, confidence=confidence, bridged=bridged, **fields)
+
+
+@pytest.mark.parametrize(
+    ("flags", "measured"),
+    [
+        ([], [1, 1, 0, 1]),
+        (["--max_uncertainty=3,5 mm"], [1, 0, 0, 1]),
+        (["--max_uncertainty=3%"], [1, 0, 0, 1]),
+        (["--max_uncertainty=50px"], [1, 1, 1, 1]),
+        (["--min_confidence=0.5"], [1, 1, 1, 0]),
+        (["--min_confidence=0"], [1, 1, 1, 1]),
+        (["--min_confidence=0.5", "--max_uncertainty=4mm"], [1, 1, 0, 0]),
+    ],
+)
+def test_which_points_are_too_unsure(flags, measured, run_command, tmp_path):
+    write_table(tmp_path / "in/contours.csv", doubtful("a"))
+    assert (
+        run_command("measure", tmp_path / "in", f"--out={tmp_path}/out", "--landmarks=vallecula", *flags) == 0
+    )
+    rows = read(tmp_path / "out/measures.csv")[25::50]
+    assert rows.mci.notna().tolist() == measured
+    assert rows.speed_vallecula.notna().tolist() == measured
+
+
+def test_a_limit_that_cannot_be_applied_is_told(run_command, tmp_path, capsys):
+    write_table(tmp_path / "in/contours.csv", doubtful("unscaled", mm_per_px=None), rising("other"))
+    assert run_command("measure", tmp_path / "in", f"--out={tmp_path}/out", "--max_uncertainty=3mm") == 0
+    told = capsys.readouterr().err
+    assert "not known in mm, so confidence decides" in told and "has no uncertainty" in told
+    assert read(tmp_path / "out/measures.csv").mci[25:200:50].notna().tolist() == [1, 1, 1, 0]
+
+
+def test_measures_and_points_give_uncertainty_and_bridging(run_command, tmp_path):
+    write_table(tmp_path / "in/contours.csv", doubtful("a"))
+    write_textgrid(tmp_path / "in/a.TextGrid", {"phones": [Mark(0, 0.1, "i"), Mark(1.4, 1.6, "k")]}, {}, 3)
+    assert run_command("measure", tmp_path / "in", f"--out={tmp_path}/out") == 0
+    columns = list(UNCERTAINTY_COLUMNS)
+    measures = read(tmp_path / "out/measures.csv")[columns]
+    assert measures.loc[[0, 99, 100, 102]].values.tolist() == [
+        [2, 1, 0],
+        [2.5, 1.25, 0],
+        [6, 3, 1],
+        [6, 3, 0],
+    ]
+    points = read(tmp_path / "out/points.csv")[columns]
+    assert points.loc[0].isna().all()
+    assert points.loc[1:2].values.tolist() == [[46, 23, 1], [2, 1, 1]]
+
+
+@pytest.mark.parametrize("fields", [{}, {"has_pixels": False, "mm_per_px": 1.0, "tip": "right"}])
+def test_uncertainty_survives_converting(fields, run_command, tmp_path):
+    contours = doubtful(
+        "a", landmarks=np.ones((200, 3, 2)), landmark_uncertainty=np.tile([3.0, 4, 5], (200, 1)), **fields
+    )
+    write_table(tmp_path / "in/contours.csv", contours)
+    with table_writer(tmp_path / "in/landmarks.csv", LANDMARK_COLUMNS) as append:
+        append(next(contours.blocks(landmarks=True)))
+    assert run_command("convert", tmp_path / "in", "--to=table", f"--out={tmp_path}/out") == 0
+    for name, radii in {"contours": contours.uncertainty, "landmarks": contours.landmark_uncertainty}.items():
+        table = read(tmp_path / f"out/{name}.csv")
+        np.testing.assert_allclose(table.uncertainty_px, radii.ravel() if contours.has_pixels else np.nan)
+        np.testing.assert_allclose(table.uncertainty_mm, radii.ravel() * contours.mm_per_px)
+        assert set(table.frame[table.bridged == 1]) == {100, 101}
+
+
+def test_a_new_scale_reaches_the_uncertainty(run_command, tmp_path):
+    write_table(tmp_path / "in/contours.csv", doubtful("a"))
+    assert (
+        run_command("convert", tmp_path / "in", "--to=table", "--mm_per_px=2", f"--out={tmp_path}/out") == 0
+    )
+    assert read(tmp_path / "out/contours.csv").uncertainty_mm.max() == 92
+
+
+def test_a_table_without_uncertainty_is_judged_by_confidence(run_command, tmp_path):
+    write_table(path := tmp_path / "in/contours.csv", doubtful("a"))
+    read(path).drop(columns=list(UNCERTAINTY_COLUMNS)).to_csv(path, index=False)
+    assert run_command("measure", path, f"--out={tmp_path}/out") == 0
+    rows = read(tmp_path / "out/measures.csv")
+    assert rows.mci[25::50].notna().tolist() == [1, 1, 1, 0]
+    assert rows.uncertainty_px.isna().all() and not rows.bridged.any()
 
 
 @pytest.fixture
@@ -228,6 +324,8 @@ def test_a_python_call_does_what_the_command_does(run_command, study, tmp_path, 
         (measure_files, {"times": 0}, "times is 0"),
         (measure_files, {"times": 1.5}, "times is 1.5"),
         (measure_files, {"min_confidence": 50}, "min_confidence is 50"),
+        (measure_files, {"max_uncertainty": 3}, "max_uncertainty is 3. Give a number and its unit"),
+        (measure_files, {"max_uncertainty": "-3mm"}, "max_uncertainty is '-3mm'"),
         (measure_files, {"smooth_ms": np.nan}, "smooth_ms is nan"),
         (measure_files, {"landmarks": ["nose"]}, "no landmark 'nose'"),
         (measure_files, {"tip": "up"}, "tip is 'up'"),

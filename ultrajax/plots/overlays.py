@@ -27,8 +27,7 @@ _CAPTION_TOP = _TILE_HEIGHT - 14
 _LEGEND_HEIGHT = 20
 _COLUMNS = 4
 _MOST_CONTOURS = 150
-_CURVE_POINTS = 64
-_DASH_POINTS = 3  # Of the curve, in a dash. The gap is as long as the dash.
+_CURVE_POINTS = 42  # It is even, so that they pair into dashes.
 _FRAMES_AT_ONCE = 256
 
 _LINE_WIDTH = 1.3
@@ -184,8 +183,8 @@ def _draw_tongue(image: Image.Image, tongue: _Tongue, is_bridged: bool) -> None:
         stencil.band(curve, radii, _BAND_OPACITY)
         stencil.discs(points[[0, -1]], tongue.radii[[0, -1]], _BAND_OPACITY)
     if is_bridged:
-        for start in range(0, len(curve) - 1, 2 * (_DASH_POINTS - 1)):
-            stencil.line(curve[start : start + _DASH_POINTS], _LINE_WIDTH)
+        for dash in curve.reshape(-1, 2, 2):
+            stencil.line(dash, _LINE_WIDTH)
     else:
         stencil.line(curve, _LINE_WIDTH)
         stencil.discs(points, _DOT_RADIUS)
