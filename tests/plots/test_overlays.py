@@ -36,7 +36,7 @@ def first_tile(folder, **fields):
 
 
 def radii_of(is_marked):
-    """Returns the marked pixels' distances from the centre, away from the arc's ends and the picture's edge."""
+    """Returns the marked pixels' distances from the centre, away from the ends and the sector."""
     y, x = np.nonzero(is_marked)
     is_in_middle = (abs(x - CENTRE[0]) < 60) & (y > 10) & (y < CENTRE[1])
     return np.hypot(x - CENTRE[0], y - CENTRE[1])[is_in_middle]

@@ -143,7 +143,10 @@ class Measurer:
             measured += np.count_nonzero(block["points"])
         with_tongue = np.isfinite(contours.points).any((1, 2)).sum()
         if measured < with_tongue and not self._options.partial:
-            self._note(contours, "contours with missing or unsure ends are not measured; see --partial")
+            self._note(
+                contours,
+                "contours with missing or unsure ends are not measured; see --partial and --max_uncertainty",
+            )
 
     def _measure_tokens(self, tokens: Tokens, trajectories: Mapping[str, frames.Trajectory]) -> None:
         self._tables.append("points.csv", tokens.points())

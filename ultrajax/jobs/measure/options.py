@@ -63,9 +63,7 @@ def parse_limit(text: str) -> Limit:
     """
     match = _LIMIT.fullmatch(str(text).strip().lower())
     if not match:
-        raise InputError(
-            f"max_uncertainty is {text!r}. Give a number and its unit: 3mm, 8px, or 4% of the tongue's length."
-        )
+        raise InputError(f"max_uncertainty is {text!r}. Give a number and its unit: 3mm, 8px or 4%.")
     return Limit(float(match[1].replace(",", ".")), cast(Unit, match[2]))
 
 
