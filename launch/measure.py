@@ -6,7 +6,6 @@ ultrajax measure INPUT... --out=DIR
 import sys
 
 import ultrajax
-from ultrajax.io import uncertainty
 from ultrajax.launch import inputs, jax_options
 from ultrajax.launch.command import Command
 
@@ -22,13 +21,12 @@ command.text("model", "For recordings: a finished run. Default: the shipped trac
 command.count("times", "Contours in each interval: 1 is its midpoint.", 1, 1, 1000)
 command.text(
     "max_uncertainty",
-    "A point above this is unsure: 3mm, 8px, or 4% of the tongue's length. "
-    f"Default: {uncertainty.UNSURE_PERCENT:g}%.",
+    "A point above this is unsure: 3mm, 8px, or 4% of the tongue's length. Default: 5%.",
 )
 command.number(
     "min_confidence",
     "A point below this is unsure. Given alone, it decides alone. "
-    f"Default: {uncertainty.UNSURE_CONFIDENCE}, for points that have no uncertainty.",
+    "Default: 0.5, for points that have no uncertainty.",
     None,
     0,
     1,

@@ -20,6 +20,7 @@ from ultrajax.io.contours import (
 )
 from ultrajax.io.labels.marks import Mark, write_textgrid
 from ultrajax.io.tables.writing import table_writer
+from ultrajax.io.uncertainty import UNSURE_PERCENT
 from ultrajax.jobs.convert import convert_files
 from ultrajax.jobs.measure.job import measure_files
 
@@ -130,6 +131,14 @@ def test_which_points_are_too_unsure(flags, measured, run_command, tmp_path):
     rows = read(tmp_path / "out/measures.csv")[25::50]
     assert rows.mci.notna().tolist() == measured
     assert rows.speed_vallecula.notna().tolist() == measured
+
+
+def test_the_default_limit_is_the_one_that_users_are_told(run_command, capsys):
+    assert run_command("measure", "--help") == 0
+    manual = (Path(__file__).parents[2] / "docs/measures.md").read_text(encoding="utf-8")
+    assert f"Default: {UNSURE_PERCENT:g}%" in " ".join(capsys.readouterr().out.split())
+    assert f"By default it is {UNSURE_PERCENT:g}%" in measure_files.__doc__
+    assert f"above {UNSURE_PERCENT:g}% of" in manual
 
 
 def test_a_limit_that_cannot_be_applied_is_told(run_command, tmp_path, capsys):

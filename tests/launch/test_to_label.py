@@ -31,7 +31,7 @@ def test_no_frame_is_picked_twice():
 
 
 def test_frames_with_no_tongue_to_see_are_not_offered():
-    radii = np.array([2, 2, 3, 2, 9, 2, 2, 2, 8.0])
+    radii = np.array([2, 2, 2.5, 2, 9, 2, 2, 2, 8.0])
     points = np.tile(np.linspace([0, 0], [200, 0], 11), (9, 1, 1))
     points[5] = np.nan
     contours = Contours.of(

@@ -26,7 +26,7 @@ FOLDER = "labeled-data"
 _SCORER = "ultrajax"
 # A frame is taken to show no clear tongue if it is this many times as uncertain as its recording's
 # lower quartile.
-_NO_CLEAR_TONGUE = 1.75
+_NO_CLEAR_TONGUE = 1.5
 _MOST_COMPARED = 500  # Frames. Every pair of them is compared.
 
 
