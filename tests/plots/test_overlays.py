@@ -69,9 +69,10 @@ def test_a_bridged_contour_is_dashed_in_another_colour(tmp_path):
     assert 0.3 < len(radii_of(bridged[..., 2] > 128)) / len(radii_of(solid[..., 0] > 128)) < 0.7
 
 
-def test_the_sheet_shows_the_most_uncertain_frames():
+def test_the_sheet_shows_the_most_uncertain_frames_but_not_their_neighbours():
     uncertainty = np.ones((100, 7))
     uncertainty[[3, 20, 50, 90]] = 5
+    uncertainty[[49, 50, 51]] += [[1], [2], [1]]
     contours = Contours.of(np.stack([arc(7)] * 100), uncertainty=uncertainty, confidence=uncertainty / 5)
     assert {3, 20, 50, 90} < set(frames_on_sheet(contours))
 

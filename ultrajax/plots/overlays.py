@@ -27,7 +27,9 @@ _CAPTION_TOP = _TILE_HEIGHT - 14
 _LEGEND_HEIGHT = 20
 _COLUMNS = 4
 _MOST_CONTOURS = 150
-_CURVE_POINTS = 42  # It is even, so that they pair into dashes.
+_DASHES = 7
+_CURVE_POINTS = 6 * _DASHES
+_LEAST_APART = 0.02  # Of the recording, between the least sure frames that are shown.
 _FRAMES_AT_ONCE = 256
 
 _LINE_WIDTH = 1.3
@@ -68,9 +70,15 @@ def _evenly_spaced_rows(contours: Contours) -> Int[np.ndarray, " row"]:
 
 
 def _least_sure_rows(contours: Contours) -> Int[np.ndarray, " row"]:
+    """The neighbours of a frame that is shown are passed over, since they would look the same."""
     doubts = uncertainty.doubts(contours)
-    worst = np.argsort(-doubts)[:_COLUMNS]
-    return worst[np.isfinite(doubts[worst])]
+    reach = int(_LEAST_APART * len(doubts))
+    worst: list[int] = []
+    while len(worst) < _COLUMNS and not np.isnan(doubts).all():
+        row = int(np.nanargmax(doubts))
+        worst.append(row)
+        doubts[max(row - reach, 0) : row + reach + 1] = np.nan
+    return np.array(worst, int)
 
 
 class _Tongue(NamedTuple):
@@ -183,8 +191,8 @@ def _draw_tongue(image: Image.Image, tongue: _Tongue, is_bridged: bool) -> None:
         stencil.band(curve, radii, _BAND_OPACITY)
         stencil.discs(points[[0, -1]], tongue.radii[[0, -1]], _BAND_OPACITY)
     if is_bridged:
-        for dash in curve.reshape(-1, 2, 2):
-            stencil.line(dash, _LINE_WIDTH)
+        for dash in np.split(curve, _DASHES):
+            stencil.line(dash[1:-1], _LINE_WIDTH)
     else:
         stencil.line(curve, _LINE_WIDTH)
         stencil.discs(points, _DOT_RADIUS)
