@@ -1,8 +1,9 @@
 """Contours as curves: resampling them, and the distance between two."""
 
 import numpy as np
+import scipy  # Loads `spatial` on first use, which tracing never comes to.
 from jaxtyping import Complex, Float
-from scipy import linalg, spatial
+from scipy import linalg
 
 Curve = Float[np.ndarray, "point 2"]
 Curves = Float[np.ndarray, "... point 2"]
@@ -121,5 +122,5 @@ def mean_sum_of_distances(first: Curve, second: Curve, count: int | None = 100) 
     if count:
         first = resample(first, count)
         second = resample(second, count)
-    distances = spatial.distance.cdist(first, second)
+    distances = scipy.spatial.distance.cdist(first, second)
     return float(distances.min(0).mean() + distances.min(1).mean()) / 2
