@@ -103,6 +103,16 @@ class TDBNContours(DBNConfig, ContourConfig):
             raise ValueError("drawn labels cannot be augmented")
 
 
+@dataclasses.dataclass(frozen=True)
+class Distillation:
+    """How a tracer learns from `--unlabelled` recordings, which a teacher labels."""
+
+    teacher: Schedule = Schedule(0, 0.0)  # The teacher's training, on the labelled frames alone.
+    frames: Size = 30_000  # About the most unlabelled frames to take.
+    views: Size = 4  # A frame's label is the teacher's mean over this many warps.
+    share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.5  # The most of a batch that they make up.
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TracerConfig(ContourConfig):
     """The U-Net tracer."""
@@ -112,6 +122,9 @@ class TracerConfig(ContourConfig):
     # For adapting: the weights end this share of the way back to their start, so that less is forgotten.
     # If it is set, labels are taken as corrections of predicted points, which already have `end_inset`.
     retain: Share = 0.0
+    faults: Amount = 0.0  # Scales how often an example is darkened, compressed and otherwise degraded.
+    spread: bool = False  # Whether the network learns how far each point may be wrong.
+    distillation: Distillation = Distillation()
 
     def __post_init__(self) -> None:
         multiple = 2 ** (len(self.widths) + 1)

@@ -55,11 +55,16 @@ class Sighting:
     reach: float  # Of the tongue into the sector, as a share of the depth.
 
 
+def network_of(config: TracerConfig) -> Tracer:
+    """Returns the network that a config describes."""
+    return Tracer(widths=config.widths, spread=config.spread)
+
+
 def by_tracer(
     config: TracerConfig, arrays: dict[str, Any], canvases: UInt8[Array, "frame height width"]
 ) -> Located:
     """Locates the tongue with a U-Net tracer, for a `Predictor`."""
-    out: Any = Tracer(widths=config.widths).apply({"params": arrays["params"]}, canvases / 255)
+    out: Any = network_of(config).apply({"params": arrays["params"]}, canvases / 255)
     confidence = _votes_within(out, _CONFIDENCE_RADIUS)
     agreement = _votes_within(out, _AGREEMENT_RADIUS)[:, : len(TONGUE_PARTS)].mean(1)
     tongue, others = jnp.split(inset_ends(out.points, config.end_inset), [len(TONGUE_PARTS)], axis=1)

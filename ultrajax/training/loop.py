@@ -20,11 +20,19 @@ from jaxtyping import Float, Int, PRNGKeyArray, PyTree
 
 from ultrajax.configs import Schedule
 from ultrajax.errors import DivergenceError, Terminated
+from ultrajax.io.output.atomic import replacing
 from ultrajax.rbm import fast_key
 from ultrajax.training.batches import Arrays, Feed
 from ultrajax.training.checkpoints import Checkpoints, Progress
 from ultrajax.training.compiled import StopRequests, compile_chunk, initial_state
-from ultrajax.training.devices import Devices, first_devices, is_first_host, own_part, replicate
+from ultrajax.training.devices import (
+    Devices,
+    first_devices,
+    is_first_host,
+    own_part,
+    replicate,
+    wait_for_all_hosts,
+)
 from ultrajax.training.signature import sign
 from ultrajax.training.steps import Step
 
@@ -152,6 +160,36 @@ class Trainer:
             if not progress.finished:
                 self._train(_Running(stage, feed, trees, progress, checkpoints), frozen, signals)
         return jax.device_get(trees.get("best", trees["state"].params))
+
+    def once(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """Returns an array that a stage learns from, and keeps it in `workdir`.
+
+        So a resumed run has the same array, where another kind of device would round it otherwise.
+
+        Args:
+            name: That of its file.
+            compute: Makes it, if it has not been kept.
+
+        Returns:
+            The array.
+
+        Example:
+            >>> import pathlib, numpy as np
+            >>> from ultrajax import training
+            >>> trainer = training.Trainer(workdir=pathlib.Path("runs/once"))
+            >>> _ = trainer.once("labels", lambda: np.zeros(2))
+            >>> trainer.once("labels", lambda: np.ones(2)).tolist()
+            [0.0, 0.0]
+        """
+        if not self.workdir:
+            return compute()
+        path = Path(self.workdir, f"{name}.npy")
+        if is_first_host() and not path.exists():
+            array = compute()
+            with replacing(path) as partial:
+                np.save(partial, array)
+        wait_for_all_hosts(name)
+        return np.load(path)
 
     def _seed(self, purpose: str) -> int:
         return zlib.crc32(f"{self.seed} {purpose}".encode()) >> 1

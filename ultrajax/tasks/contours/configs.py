@@ -2,12 +2,16 @@
 
 import dataclasses
 
-from ultrajax.configs import Pretraining, Schedule, TDBNContours, TracerConfig
+from ultrajax.configs import Distillation, Pretraining, Schedule, TDBNContours, TracerConfig
 from ultrajax.tasks.dbn import AUTOTRACE
 
 MOST_CORRECTIONS = 200  # With more frames than these, a tracer from --init is trained in full.
 
-_SWALLOWING = "swallow|100ml"  # How the public data names it. It is a third of that data, and unlike speech.
+_SWALLOWING = (
+    "swallow|100ml"  # How the public data names it. It is a third of that data, and unlike speech.
+)
+
+_MUON = Schedule(80, 0.003, batch_size=16, optimizer="muon", weight_decay=0.05, anneal=True)
 
 TDBN_CONFIGS = {
     "tdbn_contours": TDBNContours(
@@ -37,8 +41,11 @@ TRACER_CONFIGS = {
     "tracer": TracerConfig(
         canvas=(96, 160),
         augment=0.9,
+        faults=1.0,
+        spread=True,
         rare=_SWALLOWING,
-        finetune=Schedule(80, 0.003, batch_size=16, optimizer="muon", weight_decay=0.05, anneal=True),
+        distillation=Distillation(teacher=_MUON),
+        finetune=_MUON,
     ),
 }
 

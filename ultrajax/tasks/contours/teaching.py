@@ -13,6 +13,7 @@ from jaxtyping import Array, Float, UInt8
 from ultrajax.analysis.tracking import track
 from ultrajax.io.contours import TONGUE_PARTS
 from ultrajax.rbm import fast_key
+from ultrajax.tasks.corpus import Corpus
 from ultrajax.training import augment
 from ultrajax.training.predict import Predictor
 
@@ -25,23 +26,18 @@ class _Opinion(NamedTuple):
 
 
 def label(
-    teacher: nn.Module,
-    params: dict[str, Any],
-    canvases: UInt8[np.ndarray, "frame height width"],
-    times: Float[np.ndarray, " frame"],
-    recordings: np.ndarray,
-    views: int,
+    teacher: nn.Module, params: dict[str, Any], unlabelled: Corpus, views: int
 ) -> Float[np.ndarray, "frame landmark 2"]:
     """Returns the teacher's landmarks in each canvas. They are NaN where it sees no tongue.
 
     Args:
         teacher: A network that gives `Landmarks`.
         params: Its weights.
-        canvases: Each recording's frames, together and in their order.
-        times: Their times in seconds, which are NaN for stills.
-        recordings: The name of each frame's recording.
+        unlabelled: Each recording's frames, together and in their order.
         views: How many warps of each frame the teacher is shown. The first changes nothing.
     """
+    canvases = unlabelled.arrays["canvas"]
+    times = unlabelled.arrays["time"]
     opinions = [
         Predictor(_opinion, teacher, {"params": params, "view": np.int32(view)})(canvases)
         for view in tqdm.trange(views, desc="labelling", unit="view", disable=None, leave=False)
@@ -49,14 +45,16 @@ def label(
     points = np.mean([opinion.points for opinion in opinions], axis=0)
     has_tongue = np.mean([opinion.tongue_logit for opinion in opinions], axis=0) > 0
     points[~has_tongue] = np.nan
-    starts = np.flatnonzero(recordings[1:] != recordings[:-1]) + 1
+    starts = np.flatnonzero(unlabelled.recordings[1:] != unlabelled.recordings[:-1]) + 1
     for start, stop in itertools.pairwise([0, *starts, len(points)]):
         if np.isfinite(times[start:stop]).all():
             points[start:stop] = _tracked(points[start:stop], times[start:stop])
     return points
 
 
-def _opinion(teacher: nn.Module, arrays: dict[str, Any], canvases: UInt8[Array, "frame height width"]) -> _Opinion:
+def _opinion(
+    teacher: nn.Module, arrays: dict[str, Any], canvases: UInt8[Array, "frame height width"]
+) -> _Opinion:
     """Returns what the teacher finds in one warp of the canvases, in the canvases' own pixels."""
     key = fast_key(arrays["view"])
     strength = _WARP * (arrays["view"] > 0)

@@ -1,35 +1,35 @@
 """Trains the U-Net tracer."""
 
 import dataclasses
-from typing import Any, NamedTuple
+import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Float
 
-from ultrajax.configs import TracerConfig
+from ultrajax.configs import Schedule, TracerConfig
 from ultrajax.datasets.cache import Examples
-from ultrajax.io.contours import TONGUE_PARTS
-from ultrajax.models.tracer import STRIDE, Landmarks, Tracer
-from ultrajax.scan.tongue import inset_ends
+from ultrajax.datasets.unlabelled_recordings import UnlabelledRecordings
+from ultrajax.errors import InputError
+from ultrajax.models.tracer import STRIDE
+from ultrajax.scan.tongue import inset_ends, network_of
+from ultrajax.tasks.contours import teaching
+from ultrajax.tasks.contours.calibration import calibrated
 from ultrajax.tasks.contours.configs import MOST_CORRECTIONS, TRACER_CONFIGS, adapting
+from ultrajax.tasks.contours.tracer_loss import TracerLoss
 from ultrajax.tasks.contours.train import ContourTask, visits
 from ultrajax.tasks.corpus import Corpus
-from ultrajax.tasks.task import ModelArrays, Rows
-from ultrajax.training import augment
+from ultrajax.tasks.task import Data, ModelArrays, Rows
+from ultrajax.training.batches import Arrays, collect
 from ultrajax.training.loop import Stage, Trainer
 from ultrajax.training.optimizers import Optimizer
 from ultrajax.training.saved_model import Model
-from ultrajax.training.steps import Batch, GradientStep
+from ultrajax.training.steps import GradientStep
 
-# A contour's ends decide its length, and the three landmarks off the tongue matter least.
-_LANDMARK_WEIGHTS = np.float32([1.5, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1.5, 0.3, 0.3, 0.3])
-_HEAT_WIDTH = 2.5  # Canvas pixels.
-# These shares of the examples teach the two flags, and no landmark.
-_EMPTY_SHARE = 0.03
-_MIRRORED_SHARE = 0.06
+Params = dict[str, Any]
 
 
 class TracerTask(ContourTask[TracerConfig]):
@@ -39,31 +39,41 @@ class TracerTask(ContourTask[TracerConfig]):
     configs = TRACER_CONFIGS
     architecture = ("canvas", "widths")
 
-    def adapted(self, config: TracerConfig, start: Model[TracerConfig], examples: Examples) -> TracerConfig:
-        """Takes a few frames with no splits of their own as corrections to adapt to."""
+    def adapted(
+        self, config: TracerConfig, start: Model[TracerConfig], examples: Examples | None
+    ) -> TracerConfig:
+        """Takes no frames, or a few with no splits of their own, as corrections to adapt to."""
+        if examples is None:
+            return adapting(start.config, 0)
         if len(examples.splits) == 1 and len(examples) <= MOST_CORRECTIONS:
             return adapting(start.config, len(examples))
         return config
 
+    def unlabelled(self, config: TracerConfig, data: Data) -> Examples:
+        """Draws frames of any recordings on the config's canvas."""
+        options = {"canvas": config.canvas, "tight": True, "frames": config.distillation.frames}
+        return UnlabelledRecordings(data.folder, data.cache, data.table, **options).load()
+
     def pretrain(self, config: TracerConfig, corpus: Corpus, rows: Rows, trainer: Trainer) -> ModelArrays:
         """Returns random weights."""
-        init = jax.jit(Tracer(widths=config.widths).init)
-        return dict(init(trainer.key("tracer"), jnp.zeros((1, *config.canvas))))
+        return {"params": _first_weights(config, trainer)}
 
     def finetune(
         self, config: TracerConfig, corpus: Corpus, rows: Rows, trainer: Trainer, arrays: ModelArrays
     ) -> Model[TracerConfig]:
-        """Trains the whole network."""
-        points = corpus.arrays["points"]
-        if config.retain:  # Corrections are of predicted points, whose ends were moved inward.
-            outward = config.end_inset / (config.end_inset - 1)
-            points = np.asarray(inset_ends(jnp.asarray(points), outward))
-        examples = {"canvas": corpus.arrays["canvas"], "points": points}
-        step = GradientStep(_Loss(config.widths, config.augment), Optimizer.of(config.finetune))
-        stage = Stage("finetune", step, config.finetune)
-        trained = trainer.fit(stage, arrays["params"], examples, rows=visits(config, corpus, rows))
-        params = optax.incremental_update(arrays["params"], trained, config.retain)
-        return Model(config, {"params": params}, {"input": "fan", **corpus.provenance(rows)})
+        """Trains the whole network, and calibrates its uncertainty on the held-out rows if there are any."""
+        start = arrays["params"]
+        if config.spread and "spread" not in start:
+            start = _first_weights(config, trainer) | start
+        labelled = _labelled(config, corpus, rows)
+        if corpus.unlabelled:
+            trained = _distil(config, trainer, start, labelled, corpus.unlabelled)
+        else:
+            trained = _fit(config, trainer, "finetune", config.finetune, start, labelled)
+        own = {name: arrays[name] for name in arrays if name == "calibration"}
+        own["params"] = optax.incremental_update(start, trained, config.retain)
+        model = Model(config, own, {"input": "fan", **corpus.provenance(rows)})
+        return calibrated(model, corpus, corpus.split(config.holdout, config.seed).test)
 
     def first_filters(self, model: Model[TracerConfig]) -> Float[np.ndarray, "filter height width"]:
         """Returns the stem's kernels, unfolded to pixels."""
@@ -71,51 +81,69 @@ class TracerTask(ContourTask[TracerConfig]):
         return blocks.transpose(4, 0, 2, 1, 3).reshape(-1, 2 * STRIDE, 2 * STRIDE)
 
 
-class _Augmented(NamedTuple):
-    frame: Float[Array, "... height width"]
-    points: Float[Array, "... landmark 2"]
-    is_empty: Bool[Array, "..."]
-    is_mirrored: Bool[Array, "..."]
-
-
 @dataclasses.dataclass(frozen=True)
-class _Loss:
-    widths: tuple[int, ...]
-    strength: float
+class _Lessons:
+    """Canvases with their points, and the rows of them that an epoch visits."""
 
-    def __call__(self, params: dict[str, Any], batch: Batch, frozen: None) -> Float[Array, " example"]:
-        shown = jax.vmap(self._augment)(batch.keys, batch.examples["canvas"] / 255, batch.examples["points"])
-        out: Any = Tracer(widths=self.widths).apply({"params": params}, shown.frame)
-        tongue_loss = optax.sigmoid_binary_cross_entropy(out.tongue_logit, ~shown.is_empty)
-        mirror_loss = optax.sigmoid_binary_cross_entropy(out.mirror_logit, shown.is_mirrored)
-        flag_loss = tongue_loss + jnp.where(shown.is_empty, 0, mirror_loss)
-        teaches_flags_alone = shown.is_empty | shown.is_mirrored
-        return jnp.where(teaches_flags_alone, 0, _landmark_loss(out, shown.points)) + flag_loss
+    examples: Arrays
+    rows: Rows
 
-    def _augment(self, key: PRNGKeyArray, frame: Array, points: Array) -> _Augmented:
-        kind_key, empty_key, warp_key, light_key = jax.random.split(key, 4)
-        kind = jax.random.uniform(kind_key)
-        is_empty = kind < _EMPTY_SHARE
-        is_mirrored = kind > 1 - _MIRRORED_SHARE
-        frame = jnp.where(is_empty, augment.remove_tongue(empty_key, frame), frame)
-        frame, points = augment.warp(warp_key, frame, points, self.strength * jnp.where(is_empty, 0.3, 1.0))
-        frame = augment.relight(light_key, frame, self.strength)
-        return _Augmented(jnp.where(is_mirrored, frame[:, ::-1], frame), points, is_empty, is_mirrored)
+    def __len__(self) -> int:
+        return len(self.rows)
 
 
-def _landmark_loss(out: Landmarks, points: Float[Array, "example landmark 2"]) -> Float[Array, " example"]:
-    is_labelled = jnp.isfinite(points[..., 0])
-    points = jnp.nan_to_num(points)
-    heat = jax.nn.softmax(-jnp.square(points[..., None] - out.cells.T).sum(2) / (2 * _HEAT_WIDTH**2))
-    error = out.points - points
-    distance = jnp.sqrt(jnp.square(error).sum(-1) + 0.01)
-    by_landmark = -(heat * out.log_heat).sum(-1) + 0.25 * distance
-    landmark_loss = jnp.where(is_labelled, _LANDMARK_WEIGHTS * by_landmark, 0).mean(1)
+def _first_weights(config: TracerConfig, trainer: Trainer) -> Params:
+    init = jax.jit(network_of(config).init)
+    return init(trainer.key("tracer"), jnp.zeros((1, *config.canvas)))["params"]
 
-    # People agree on where the surface is far better than on where along it a landmark is.
-    tongue = slice(len(TONGUE_PARTS))
-    along = jnp.asarray(jnp.gradient(points[:, tongue], axis=1))
-    along /= jnp.linalg.norm(along, axis=-1, keepdims=True) + 1e-6
-    across = jnp.abs(error[:, tongue, 0] * along[..., 1] - error[:, tongue, 1] * along[..., 0])
-    is_whole = is_labelled[:, tongue].all(1)
-    return landmark_loss + jnp.where(is_whole, 0.5 * across.mean(1), 0)
+
+def _labelled(config: TracerConfig, corpus: Corpus, rows: Rows) -> _Lessons:
+    if not len(rows):
+        return _Lessons({}, rows)
+    points = corpus.arrays["points"]
+    if config.retain:  # Corrections are of predicted points, whose ends were moved inward.
+        outward = config.end_inset / (config.end_inset - 1)
+        points = np.asarray(inset_ends(jnp.asarray(points), outward))
+    return _Lessons({"canvas": corpus.arrays["canvas"], "points": points}, visits(config, corpus, rows))
+
+
+def _fit(
+    config: TracerConfig, trainer: Trainer, name: str, schedule: Schedule, start: Params, lessons: _Lessons
+) -> Params:
+    # A few frames are soon known by heart, and would teach it that it is never wrong.
+    network = network_of(config).clone(spread=config.spread and not config.retain)
+    step = GradientStep(TracerLoss(network, config.augment, config.faults), Optimizer.of(schedule))
+    setting = "finetune.rate" if name == "finetune" else f"distillation.{name}.rate"
+    return trainer.fit(Stage(name, step, schedule, setting), start, lessons.examples, rows=lessons.rows)
+
+
+def _distil(
+    config: TracerConfig, trainer: Trainer, start: Params, labelled: _Lessons, unlabelled: Corpus
+) -> Params:
+    """Trains a teacher on the labelled frames, and goes on from it with its own labels of the others too."""
+    settings = config.distillation
+    teacher = _fit(config, trainer, "teacher", settings.teacher, start, labelled) if labelled else start
+    points = trainer.once(
+        "teacher_labels", lambda: teaching.label(network_of(config), teacher, unlabelled, settings.views)
+    )
+    rows = np.flatnonzero(np.isfinite(points[:, 0, 0]) & (unlabelled.splits == "train"))
+    if not len(rows):
+        raise InputError("The tracer finds no tongue to learn from in --unlabelled. Leave it out.")
+    taught = _Lessons(
+        {"canvas": unlabelled.arrays["canvas"], "points": points}, visits(config, unlabelled, rows)
+    )
+    if not labelled:
+        return _fit(config, trainer, "finetune", config.finetune, teacher, taught)
+
+    # The labelled frames are repeated to hold their share, and are still seen `epochs` times in all.
+    repeats = math.ceil(len(taught) * (1 / settings.share - 1) / len(labelled))
+    schedule = dataclasses.replace(config.finetune, epochs=math.ceil(config.finetune.epochs / repeats))
+    return _fit(config, trainer, "finetune", schedule, teacher, _joined(labelled, repeats, taught))
+
+
+def _joined(first: _Lessons, repeats: int, second: _Lessons) -> _Lessons:
+    """Returns both as one, with the first's rows listed `repeats` times."""
+    parts = [first.examples, second.examples]
+    counts = [len(part["canvas"]) for part in parts]
+    each = ({name: part[name][row] for name in part} for part in parts for row in range(len(part["canvas"])))
+    return _Lessons(collect(each, sum(counts)), np.r_[np.tile(first.rows, repeats), counts[0] + second.rows])

@@ -77,6 +77,8 @@ class TracerLoss:
         keys = iter(jax.random.split(key, 13))
 
         def sometimes(share: float, fault: Callable, frame: Array, *more: Array) -> Array:
+            if not self.faults:
+                return frame
             is_chosen = jax.random.bernoulli(next(keys), self.faults * share)
             return jnp.where(is_chosen, fault(next(keys), frame, *more), frame)
 

@@ -1,0 +1,2 @@
+def calibrated(model, corpus, rows):
+    return model
