@@ -36,6 +36,7 @@ nav:
       - Gestures: docs/gestures.md
       - Age: docs/age.md
       - Training: docs/training.md
+      - GPUs: docs/gpu.md
       - RBM kernels: docs/kernels.md
       - Extending: docs/extending.md
   - API reference:

@@ -4,13 +4,14 @@ python benchmarks/age.py
 """
 
 import functools
+import math
 
 import jax
-import keras
 import numpy as np
 import optax
 import torch
-from timing import best_seconds, describe_machine, matrix_product_rate, print_table
+import tuned
+from timing import best_seconds, calls, describe_machine, matrix_product_rate, on_gpu, print_table, repeated
 from torch import nn
 
 from ultrajax.configs import Schedule
@@ -23,9 +24,10 @@ from ultrajax.training.loop import Stage, Trainer
 
 split_cpu()  # As the commands do.
 BATCH = 128
-ON_GPU = jax.default_backend() == "gpu"
-STEPS = 191 if ON_GPU else 3  # On a GPU, an epoch of UXTD.
-SCANLINES = np.random.default_rng(0).integers(0, 256, (STEPS * BATCH, 63, 412), np.uint8)
+EPOCH_FRAMES = 24_449 if on_gpu() else 3 * BATCH  # On a GPU, those of UXTD.
+EPOCHS = 3 if on_gpu() else 1
+PAPER = CONFIGS["age_cnn_paper"]
+SCANLINES = np.random.default_rng(0).integers(0, 256, (EPOCH_FRAMES, 63, 412), np.uint8)
 AGES = np.random.default_rng(1).uniform(5, 13, len(SCANLINES)).astype(np.float32)
 FRAMES = SCANLINES[:BATCH] / np.float32(255)
 LAYERS = [(1, 8, "same"), (8, 8, "valid"), (8, 8, "same"), (8, 4, "valid")]
@@ -33,6 +35,8 @@ FORWARD_FLOP = 2 * (9 * (63 * 412 * 8 + 61 * 410 * 64 + 30 * 205 * 64 + 28 * 203
 
 
 def with_keras():
+    import keras
+
     layers = [keras.Input((63, 412, 1))]
     for _, width, padding in LAYERS:
         layers.append(keras.layers.Conv2D(width, 3, padding=padding, activation="relu"))
@@ -44,25 +48,63 @@ def with_keras():
     return lambda: model.train_on_batch(frames, AGES[:BATCH]), lambda: model.predict_on_batch(frames)
 
 
-def with_torch():
-    layers, device = [], "cuda" if ON_GPU else "cpu"
+def torch_network():
+    """Returns the network, and what makes one update from frames and ages."""
+    layers = []
     for channels, width, padding in LAYERS:
         layers += [nn.Conv2d(channels, width, 3, padding=padding), nn.ReLU(inplace=True)]
         layers += [nn.MaxPool2d(2)] if padding == "valid" else []
     head = [nn.Linear(5656, 512), nn.ReLU(), nn.Dropout(0.5), nn.Linear(512, 1)]
-    model = nn.Sequential(*layers, nn.Flatten(), *head).to(device, memory_format=torch.channels_last)
-    frames = torch.from_numpy(FRAMES[:, None]).to(device, memory_format=torch.channels_last)
-    ages = torch.from_numpy(AGES[:BATCH, None]).to(device)
-    optimizer = torch.optim.RMSprop(model.parameters(), 0.001, alpha=0.9)
+    model = nn.Sequential(*layers, nn.Flatten(), *head).to(tuned.device(), memory_format=torch.channels_last)
+    optimizer = torch.optim.RMSprop(model.parameters(), 0.001, alpha=0.9, capturable=on_gpu())
 
-    def train():
+    def update(frames, ages):
         optimizer.zero_grad()
-        loss = nn.functional.mse_loss(model.train()(frames), ages)
-        loss.backward()
+        nn.functional.mse_loss(model.train()(frames)[:, 0], ages).backward()
         optimizer.step()
-        return loss.item()
 
-    return train, torch.inference_mode()(lambda: model.eval()(frames).cpu())
+    return model, update
+
+
+def with_torch():
+    model, update = torch_network()
+    frames = torch.from_numpy(FRAMES[:, None]).to(tuned.device(), memory_format=torch.channels_last)
+    ages = torch.from_numpy(AGES[:BATCH]).to(tuned.device())
+    predict = torch.no_grad()(lambda: model.eval()(frames))
+    return tuned.repeated(lambda: update(frames, ages)), tuned.repeated(predict)
+
+
+def torch_epochs():
+    """From bytes on the device, with the paper's augmentation. It leaves out the last, short batch."""
+    _, update = torch_network()
+    _, height, width = SCANLINES.shape
+    with torch.device(tuned.device()):
+        scanlines = torch.as_tensor(SCANLINES)
+        ages = torch.as_tensor(AGES)
+        rows = torch.arange(BATCH)
+        x = torch.linspace(-1, 1, width)
+        y = torch.linspace(-1, 1, height)[:, None]
+    aspect = (width - 1) / (height - 1)
+
+    def step():
+        angles = math.radians(PAPER.rotation) * (2 * torch.rand(BATCH, 1, 1, device=rows.device) - 1)
+        cos, sin = angles.cos(), angles.sin()
+        grid = torch.stack([cos * x - sin * y / aspect, sin * x * aspect + cos * y], -1)
+        frames = scanlines[rows][:, None] / 255
+        frames = nn.functional.grid_sample(frames, grid, padding_mode="border", align_corners=True)
+        update(frames, ages[rows])
+
+    replay = tuned.graphed(step)
+
+    def job():
+        for _ in range(EPOCHS):
+            order = torch.randperm(EPOCH_FRAMES, device=rows.device)
+            for part in order[: EPOCH_FRAMES // BATCH * BATCH].view(-1, BATCH):
+                rows.copy_(part)
+                replay()
+        tuned.wait()
+
+    return job
 
 
 def with_flax(folded, devices):
@@ -87,32 +129,49 @@ def with_flax(folded, devices):
         return [optax.apply_updates(state[0], updates), opt_state]
 
     def train():
-        state[:] = jax.block_until_ready(step(state, batch))
+        state[:] = step(state, batch)
+        return state
 
-    return train, lambda: apply(state[0], batch[0]).block_until_ready()
+    return repeated(train), repeated(lambda: apply(state[0], batch[0]))
 
 
 def through_the_loop():
     """From bytes on the host, with the paper's augmentation."""
-    schedule = Schedule(1, 0.001, BATCH)
-    stage = Stage("age", training_step(CONFIGS["age_cnn_paper"]), schedule)
+    schedule = Schedule(EPOCHS, 0.001, BATCH)
+    stage = Stage("age", training_step(PAPER), schedule)
     params = jax.jit(AgeCNN().init)(jax.random.key(0), FRAMES[:1])["params"]
     examples = {"scanlines": SCANLINES, "age": AGES, "geometry": np.ones((len(AGES), 2), np.float32)}
     return lambda: Trainer().fit(stage, params, examples, {"mean": 0.0, "deviation": 1.0})
 
 
+def beside_tuned_torch():
+    """The part of `gpu.py`. The first two rows are of the network alone, on a batch that is on the device."""
+
+    def rows():
+        pairs = zip(with_flax(None, first_devices()), with_torch(), strict=True)
+        for title, (ours, theirs) in zip(["Train", "Predict"], pairs, strict=True):
+            seconds = best_seconds({"ours": ours, "torch": theirs})
+            yield row(f"{title}, frames/s", seconds, lambda taken: f"{calls() * BATCH / taken:,.0f}")
+        seconds = best_seconds({"ours": through_the_loop(), "torch": torch_epochs()}, 2)
+        yield row(f"An epoch of {EPOCH_FRAMES:,}, s", seconds, lambda taken: f"{taken / EPOCHS:.3f}")
+
+    def row(title, seconds, cell):
+        return [title, *map(cell, seconds.values()), f"{seconds['torch'] / seconds['ours']:.2f}x"]
+
+    print_table([f"Age network, batch {BATCH}", "ultrajax", "tuned torch", "Over torch"], rows())
+
+
 def main():
-    methods = {"Keras": with_keras(), "torch": with_torch(), "plain Flax": with_flax(False, first_devices(1))}
+    methods = {} if on_gpu() else {"Keras": with_keras()}
+    methods["torch"] = with_torch()
+    methods["plain Flax"] = with_flax(False, first_devices(1))
     methods["ultrajax, one device"] = with_flax(None, first_devices(1))
     methods["ultrajax"] = with_flax(None, first_devices())
-    if ON_GPU:
-        methods["folded"] = with_flax(True, first_devices())
-        del methods["Keras"]
     jobs = {(name, task): job for name, pair in methods.items() for task, job in enumerate(pair)}
     seconds = best_seconds(jobs | {"loop": through_the_loop()}, 4)
     flops, rows = matrix_product_rate(), []
     for task, (title, passes) in enumerate([("Train", 3), ("Predict", 1)]):
-        rates = {name: BATCH / seconds[name, task] for name in methods}
+        rates = {name: calls() * BATCH / seconds[name, task] for name in methods}
         leads = [
             f"{rates['ultrajax'] / rates[peer]:.2f}x" if peer in rates else "" for peer in ("Keras", "torch")
         ]
@@ -120,8 +179,9 @@ def main():
         rows.append([title, *(f"{rate:,.0f}" for rate in rates.values()), *leads, f"{share:.0%}"])
     print(f"Frames/s. {describe_machine()}; matrix products at {flops / 1e9:.0f} GFLOP/s.")
     print_table(["", *methods, "Over Keras", "Over torch", "Of the limit"], rows)
-    kept = STEPS * seconds["ultrajax", 0] / seconds["loop"]
-    print(f"Loaded and augmented: {len(AGES)} frames in {seconds['loop']:.2f} s, {kept:.0%} of that rate.")
+    epoch = seconds["loop"] / EPOCHS
+    kept = EPOCH_FRAMES / epoch / (calls() * BATCH / seconds["ultrajax", 0])
+    print(f"Loaded and augmented: {EPOCH_FRAMES} frames in {epoch:.2f} s, {kept:.0%} of that rate.")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """What the benchmarks share."""
 
+import functools
+import itertools
 import json
 import os
 import platform
@@ -11,13 +13,37 @@ from pathlib import Path
 import jax
 import numpy as np
 
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # The peers need some of a GPU's memory.
+
+
+@functools.cache
+def on_gpu():
+    """Starts JAX's devices, so `split_cpu` must come first."""
+    return jax.default_backend() == "gpu"
+
+
+def calls():
+    """Those in one timing of a short job. A GPU is waited for only after them all."""
+    return 50 if on_gpu() else 1
+
+
+def repeated(function, wait=jax.block_until_ready):
+    """Returns a job that calls `function` `calls()` times, and gives its last result to `wait`."""
+
+    def job():
+        for _ in range(calls()):
+            result = function()
+        wait(result)
+
+    return job
+
 
 def best_seconds(jobs, rounds=3):
     """Each job's shortest time after one warm-up. Jobs take turns, so that a noisy spell hits all alike."""
     times = {name: [] for name in jobs}
     for _ in range(rounds + 1):
         for name, job in jobs.items():
-            time.sleep(0.3)  # BLAS and OpenMP threads spin for a while after their work.
+            time.sleep(0 if on_gpu() else 0.3)  # BLAS and OpenMP threads spin for a while after their work.
             start = time.perf_counter()
             job()
             times[name].append(time.perf_counter() - start)
@@ -49,5 +75,6 @@ def describe_machine():
 
 
 def print_table(header, rows):
-    for cells in [header, ["---"] * len(header), *rows]:
-        print("|", " | ".join(cells), "|")
+    """Prints each row as it comes."""
+    for cells in itertools.chain([header, ["---"] * len(header)], rows):
+        print("|", " | ".join(cells), "|", flush=True)

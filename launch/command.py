@@ -1,6 +1,7 @@
 """What all commands do alike: parse flags, set JAX up, and turn a user's slip into one line."""
 
 import math
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,8 +12,15 @@ from absl import flags, logging
 from ultrajax.cache import cache_folder
 from ultrajax.errors import InputError, Terminated, describe
 from ultrajax.jobs.outcome import Outcome
-from ultrajax.launch import cluster, jax_options, library_logs
+from ultrajax.launch import cluster, gpus, jax_options, library_logs
 from ultrajax.messages import tell
+
+# JAX has no class for this fault. These are the words of XLA, of CUDA, and of cuBLAS and cuDNN.
+_OUT_OF_MEMORY = re.compile("out.of.memory|failed to allocate|alloc(ation)?_failed", re.IGNORECASE)
+_OUT_OF_MEMORY_REMEDY = (
+    "The device's memory ran out. Choose a free GPU with CUDA_VISIBLE_DEVICES, "
+    "or train in a new folder with a smaller batch, as by --set=finetune.batch_size=8."
+)
 
 
 class Command:
@@ -72,17 +80,21 @@ class Command:
                 return 0
             self._parse(arguments)
             library_logs.set_up(self.flags.verbose)
-            jax_options.keep_compiled_code(cache_folder(self.flags.cache_dir))
+            cache = cache_folder(self.flags.cache_dir)
+            jax_options.keep_compiled_code(cache)
+            jax_options.share_gpus(self.flags.verbose)
             # tensorboardX would import this, and so urllib3, which opens a socket to look for IPv6.
             sys.modules.setdefault("google.cloud.storage", cast(Any, None))
-            return self._main() or 0
+            with gpus.claim(getattr(self.flags, "devices", None), cache):
+                return self._main() or 0
         except BrokenPipeError:  # As under `| head`.
             return 1
         except (InputError, OSError, MemoryError) as error:
-            logging.info("The fault arose here:", exc_info=error)
-            tell(describe(error))
-            cluster.abandon()
-            return 1
+            return _fail(error, describe(error))
+        except (RuntimeError, ValueError) as error:
+            if not _OUT_OF_MEMORY.search(str(error)):
+                raise
+            return _fail(error, _OUT_OF_MEMORY_REMEDY)
         except Terminated:
             tell("Saved and stopped on SIGTERM. Run the same command to go on.")
             return 143
@@ -109,6 +121,13 @@ class Command:
             raise InputError(f"'{self.inputs[0]}' is not a flag. Write options as --name=value.")
         if self._wanted and not self.inputs:
             raise InputError(f"An argument is missing. {self._wanted}")
+
+
+def _fail(error: Exception, line: str) -> int:
+    logging.info("The fault arose here:", exc_info=error)
+    tell(line)
+    cluster.abandon()
+    return 1
 
 
 def _help(flag: flags.Flag) -> str:

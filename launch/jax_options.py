@@ -14,6 +14,13 @@ def keep_compiled_code(cache: Path) -> None:
     _set("jax_persistent_cache_min_compile_time_secs", 0)
 
 
+def share_gpus(verbose: bool) -> None:
+    """Takes a GPU's memory as it is needed. JAX would take three quarters at once, and starve another run."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if not verbose:
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")  # XLA warns at length before memory runs out.
+
+
 def split_cpu() -> None:
     """Makes each core a device: our convolutions are too small for cores to share well.
 

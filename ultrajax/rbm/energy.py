@@ -3,7 +3,9 @@
 Hidden units are binary. Visible units are binary, or Gaussian with unit variance.
 """
 
+import contextlib
 import functools
+from collections.abc import Iterator
 from typing import TypedDict
 
 import jax
@@ -59,6 +61,16 @@ def init_params(key: PRNGKeyArray, visible: int, hidden: int, scale: float = 0.0
     """
     weights = scale * jax.random.normal(key, (visible, hidden))
     return Params(weights=weights, visible_bias=jnp.zeros(visible), hidden_bias=jnp.zeros(hidden))
+
+
+@contextlib.contextmanager
+def full_precision() -> Iterator[None]:
+    """Keeps a GPU from rounding the operands of products to three digits (TF32). It is also a decorator.
+
+    Likelihoods are small differences of large energies, which that rounding would swamp.
+    """
+    with jax.default_matmul_precision("highest"):
+        yield
 
 
 def hidden_logits(params: Params, visible: Float[Array, "... visible"]) -> Float[Array, "... hidden"]:
@@ -119,6 +131,7 @@ def visible_mean(
     return total_input if gaussian else jax.nn.sigmoid(total_input)
 
 
+@full_precision()
 def free_energy(
     params: Params, visible: Float[Array, "... visible"], *, gaussian: bool = False
 ) -> Float[Array, "..."]:

@@ -2,6 +2,8 @@
 
 The bits are a keyed counter passed twice through Wellons' lowbias32 integer hash, which XLA fuses
 into whatever uses them. That is ample for sampling, and useless for cryptography.
+
+A GPU gets the same bits, so that a seed means one run on any device, and a run resumes on another kind.
 """
 
 import math

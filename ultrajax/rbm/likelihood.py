@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 
-from ultrajax.rbm.energy import Params, free_energy, hidden_probabilities
+from ultrajax.rbm.energy import Params, free_energy, full_precision, hidden_probabilities
 from ultrajax.rbm.gibbs import Gibbs, run_chains
 
 _MOST_UNITS_TO_ENUMERATE = 25
@@ -67,6 +67,7 @@ def pseudo_likelihood(
     return units * jax.nn.log_sigmoid(free_energy(params, flipped) - free_energy(params, visible))
 
 
+@full_precision()
 def exact_log_z(params: Params, *, gaussian: bool = False) -> Scalar:
     """Returns the log of the partition function, summed over all states of the smaller binary layer.
 
@@ -110,6 +111,7 @@ def exact_log_z(params: Params, *, gaussian: bool = False) -> Scalar:
     return jax.nn.logsumexp(log_weights)
 
 
+@full_precision()
 def ais_log_z(
     key: PRNGKeyArray,
     params: Params,

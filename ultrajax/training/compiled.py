@@ -1,19 +1,22 @@
 """The part of the loop that runs on the devices."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
-from ultrajax.training.batches import Chunk
-from ultrajax.training.devices import AXIS, Devices
+from ultrajax.training.batches import Arrays, Chunk, Feed
+from ultrajax.training.devices import AXIS, Devices, own_part
 from ultrajax.training.steps import Batch, Step
 
 _BY_DEVICE: Any = 0
 _SHARED: Any = None
+_RESIDENT_SHARE = 0.25  # Of a device's memory: the most that examples may take.
 
 
 class StopRequests(NamedTuple):
@@ -27,6 +30,41 @@ class StopRequests(NamedTuple):
 def initial_state(step: Step, params: PyTree) -> Any:
     """Returns a step's first state in buffers of its own, since the loop donates them."""
     return step.init(jax.tree.map(jnp.copy, params))
+
+
+def keep_on_devices(step: Step, feed: Feed, frozen: PyTree, devices: Devices) -> tuple[Step, Feed, PyTree]:
+    """Moves the examples among the frozen arrays, if an accelerator has room for them, and feeds row numbers.
+
+    A host takes longer to gather and send a batch than a GPU takes to learn from it. The result is the same.
+    """
+    if sum(array.nbytes for array in feed.examples.values()) > _room_for_examples(devices):
+        return step, feed, frozen
+    count = len(next(iter(feed.examples.values())))
+    row_numbers = {"row": np.arange(count, dtype=np.int32)}
+    return _Gathering(step), dataclasses.replace(feed, examples=row_numbers), (dict(feed.examples), frozen)
+
+
+def _room_for_examples(devices: Devices) -> float:
+    """Returns bytes. A CPU states no limit, and gets none: its examples stay in their files."""
+    if len(devices[own_part(devices)]) < len(devices):
+        return 0  # Hosts must cut their chunks alike, and their GPUs may differ.
+    return _RESIDENT_SHARE * min((device.memory_stats() or {}).get("bytes_limit", 0) for device in devices)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Gathering:
+    """Takes a batch of row numbers, and gives `step` those rows of the examples on the device."""
+
+    step: Step
+
+    def init(self, params: PyTree) -> Any:
+        return self.step.init(params)
+
+    def __call__(self, state: Any, batch: Batch, frozen: tuple[Arrays, PyTree]) -> tuple[Any, Array]:
+        examples, own_frozen = frozen
+        rows = batch.examples["row"]
+        gathered = {name: array[rows] for name, array in examples.items()}
+        return self.step(state, batch._replace(examples=gathered), own_frozen)
 
 
 @functools.lru_cache(maxsize=32)

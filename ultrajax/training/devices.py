@@ -1,7 +1,9 @@
 """The devices and hosts that work is spread over."""
 
+import contextlib
+import contextvars
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import jax
 import numpy as np
@@ -14,14 +16,30 @@ AXIS = "devices"
 
 Devices = tuple[jax.Device, ...]
 
+_DEFAULT_COUNT: contextvars.ContextVar[int | None] = contextvars.ContextVar("devices", default=None)
+
 
 def first_devices(count: int | None = None) -> Devices:
-    """Returns this many of each host's devices, in the order of the hosts. By default it returns all."""
+    """Returns this many of each host's devices, in the order of the hosts.
+
+    By default it returns all, or as many as `using_devices` has chosen.
+    """
+    count = count or _DEFAULT_COUNT.get()
     found = jax.local_device_count()
     if count and count > found:
         raise InputError(f"{count} devices were asked for, but JAX finds {found}. Lower --devices.")
     by_host = (jax.local_devices(host)[:count] for host in range(jax.process_count()))
     return tuple(itertools.chain.from_iterable(by_host))
+
+
+@contextlib.contextmanager
+def using_devices(count: int | None) -> Iterator[None]:
+    """Keeps each `Trainer` and `Predictor` that is made inside it to this many of each host's devices."""
+    token = _DEFAULT_COUNT.set(count)
+    try:
+        yield
+    finally:
+        _DEFAULT_COUNT.reset(token)
 
 
 def own_part(devices: Sequence[jax.Device]) -> slice:

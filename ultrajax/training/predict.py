@@ -11,7 +11,7 @@ from jaxtyping import PyTree
 
 from ultrajax.training.devices import Devices, first_devices, own_part, replicate
 
-_ACCELERATOR_BATCH = 256
+_ACCELERATOR_FACTOR = 16  # A GPU's batch is this many times a CPU's.
 _LEAST_SHARE = 8  # Of a batch, for each core that is a device.
 _IN_FLIGHT = 8  # Batches being computed while the next is decoded.
 
@@ -24,6 +24,7 @@ class Predictor:
         config: Anything hashable that the function needs at compile time, such as a linen module.
         arrays: The network's parameters.
         batch: The batch size on a CPU: small enough to stay in cache, and to waste little on a short clip.
+            Each GPU takes 16 times as many.
         devices: Of these, this host's are used. By default they are all.
 
     Example:
@@ -43,7 +44,7 @@ class Predictor:
         if self._devices[0].platform == "cpu":
             self._share = max(batch // len(self._devices), min(batch, _LEAST_SHARE))
         else:
-            self._share = _ACCELERATOR_BATCH
+            self._share = _ACCELERATOR_FACTOR * batch
         self._function = _compile(function, config, self._devices)
         self._arrays = replicate(arrays, self._devices)
 
@@ -59,6 +60,7 @@ class Predictor:
         while batch := list(itertools.islice(stream, size)):
             padded = np.stack(batch + batch[:1] * (size - len(batch)))
             outputs = self._function(self._arrays, padded.reshape(-1, self._share, *padded.shape[1:]))
+            jax.copy_to_host_async(outputs)  # Otherwise each array would wait for a GPU in its turn.
             pending.append((outputs, len(batch)))
             if len(pending) > _IN_FLIGHT:
                 yield _fetch(*pending.popleft())

@@ -19,6 +19,7 @@ from ultrajax.tasks.contours.predict import has_tight_view, load_contour_model, 
 from ultrajax.tasks.experiment import load_examples
 from ultrajax.tasks.registry import task_of
 from ultrajax.tasks.report import Report
+from ultrajax.training.devices import using_devices
 
 TRACERS = ("tdbn_contours_paper", "tdbn_contours", "tracer")
 
@@ -71,7 +72,7 @@ def reproduce_contours(
     chosen = {name: chosen_config(name, overrides) for name in configs}
     examples = load_examples(chosen[configs[0]], data_folder(data, recordings, cache_dir))
     runs = {name: as_path(workdir) / name for name in configs}
-    with OutputFolder(as_path(workdir)).claim() as out:
+    with using_devices(devices), OutputFolder(as_path(workdir)).claim() as out:
         for name, config in chosen.items():
             print(f"{name}:")
             print(

@@ -29,7 +29,7 @@ from ultrajax.tasks.gestures.evaluate import predict_by_frame, scores
 from ultrajax.tasks.gestures.train import GestureTask, classes_of
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.task import Rows
-from ultrajax.training.devices import first_devices
+from ultrajax.training.devices import using_devices
 from ultrajax.training.loop import Trainer
 
 _FOLDS = 5
@@ -92,11 +92,12 @@ def reproduce_gestures(
     if not isinstance(chosen, GestureConfig):
         raise InputError(f"{config} is no gesture config. Give tdbn_gestures_paper, or leave it out.")
     examples = load_examples(chosen, data_folder(data, recordings, cache_dir))
-    contours = from_table(as_path(traces)) if traces else from_tracer(examples.sources)
+    with using_devices(devices):
+        trainer = Trainer(chosen.seed)
+        contours = from_table(as_path(traces)) if traces else from_tracer(examples.sources)
     corpus = GestureTask().gather(chosen, examples)
     rows = np.sort(np.random.default_rng(chosen.seed).permutation(len(examples))[:frames])
-    trainer = Trainer(chosen.seed, devices=first_devices(devices))
-    with OutputFolder(as_path(workdir)).claim() as out:
+    with using_devices(devices), OutputFolder(as_path(workdir)).claim() as out:
         return _Comparison(
             chosen, published_networks(chosen, width), corpus, rows, contours, trainer, out
         ).run()
