@@ -5,33 +5,54 @@ python benchmarks/agreement.py MODEL FILE.npz
 
 import dataclasses
 import sys
+import typing
 
 import jax
 import numpy as np
 import workloads
 
 from ultrajax import rbm
-from ultrajax.training.loop import Trainer
-
-BATCH = 16  # So the workloads' frames make one whole batch and one short one.
+from ultrajax.configs import OptimizerName, Schedule
+from ultrajax.training.loop import Stage, Trainer
+from ultrajax.training.optimizers import Optimizer
+from ultrajax.training.steps import GradientStep
 
 
 @dataclasses.dataclass(frozen=True)
 class Recorder(Trainer):
-    """Runs two steps of each stage and undoes them, so that one stage's rounding does not reach the next."""
+    """Runs one step of each stage and undoes it, so that one stage's rounding does not reach the next.
+
+    The step is plain descent at a rate of 1, which shows the gradient. Adam and Muon would magnify its
+    smallest parts, which are all rounding, so `optimizers` checks them apart.
+    """
 
     found: dict = dataclasses.field(default_factory=dict)
 
     def fit(self, stage, params, examples, frozen=None, rows=None):
-        schedule = dataclasses.replace(stage.schedule, epochs=1, batch_size=BATCH)
-        end = super().fit(dataclasses.replace(stage, schedule=schedule), params, examples, frozen, rows)
+        step = dataclasses.replace(stage.step, optimizer=Optimizer("sgd"))
+        one_step = dataclasses.replace(stage, step=step, schedule=Schedule(1, 1.0, workloads.FRAMES))
+        end = super().fit(one_step, params, examples, frozen, np.arange(workloads.FRAMES))
         start = jax.device_get(params)
         self.found[f"loss/{stage.name}"] = self.history[stage.name].losses
-        changes = jax.tree.leaves(jax.tree.map(np.subtract, end, start))
-        for index, change in enumerate(changes):
-            if change.ndim > 1:
-                self.found[f"update/{stage.name}/{index}"] = change
+        for index, gradient in enumerate(jax.tree.leaves(jax.tree.map(np.subtract, start, end))):
+            if gradient.ndim > 1:
+                self.found[f"gradient/{stage.name}/{index}"] = gradient
         return start
+
+
+def optimizers():
+    """Moves a convolution's kernel toward random ones, in two epochs that end with short batches."""
+
+    def squared_distance(kernel, batch, frozen):
+        return ((kernel - batch.examples["target"]) ** 2).sum((1, 2, 3, 4))
+
+    targets = np.random.default_rng(0).standard_normal((25, 3, 3, 32, 32), np.float32)
+    found = {}
+    for name in typing.get_args(OptimizerName):
+        step = GradientStep(squared_distance, Optimizer(name, weight_decay=0.05))
+        stage = Stage(name, step, Schedule(2, 0.01, batch_size=7), many_steps=True)
+        found[f"update/{name}"] = Trainer().fit(stage, np.zeros_like(targets[0]), {"target": targets})
+    return found
 
 
 def likelihoods():
@@ -42,8 +63,8 @@ def likelihoods():
     return {
         "energy/free energy": jax.jit(rbm.free_energy)(wide, visible),
         "energy/exact log Z": jax.jit(rbm.exact_log_z)(narrow),
-        "estimate/pseudo-likelihood": jax.jit(rbm.pseudo_likelihood)(key, wide, visible),
-        "estimate/log Z by AIS": jax.jit(lambda params: rbm.ais_log_z(key, params, steps=500).value)(narrow),
+        "difference of energies/pseudo-likelihood": jax.jit(rbm.pseudo_likelihood)(key, wide, visible),
+        "energy/log Z by AIS": jax.jit(lambda params: rbm.ais_log_z(key, params, steps=500).value)(narrow),
     }
 
 
@@ -51,6 +72,8 @@ def record(model):
     """Returns arrays under names of the form kind/what, or kind/what/part."""
     if model == "likelihoods":
         return likelihoods()
+    if model == "optimizers":
+        return optimizers()
     recorder = Recorder()
     predictions = workloads.WORKLOADS[model](recorder)
     return recorder.found | {f"prediction/{name}": values for name, values in predictions.items()}

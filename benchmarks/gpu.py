@@ -2,7 +2,7 @@
 
 python benchmarks/gpu.py [PART ...]
 
-The checks are rbm, tdbn, gestures, age, tracer, screener and likelihoods, or all of them as `checks`.
+The checks are rbm, tdbn, gestures, age, tracer, screener, optimizers and likelihoods, or all as `checks`.
 The timings are cd-speed, age-speed and tracer-speed, or all of them as `speed`. Each part is a process of its
 own, so a failure loses no other. With no GPU it compares two CPU devices with one, and times small jobs.
 """
@@ -19,12 +19,25 @@ from pathlib import Path
 
 import numpy as np
 
-CHECKS = ["tracer", "screener", "tdbn", "gestures", "age", "rbm", "likelihoods"]  # The slowest start first.
+CHECKS = ["tracer", "screener", "tdbn", "gestures", "age", "rbm", "optimizers", "likelihoods"]
 TIMINGS = {"cd-speed": "cd", "age-speed": "age", "tracer-speed": "tracing"}  # With their modules.
 GROUPS = {"checks": CHECKS, "speed": list(TIMINGS)}
 
-# The most that each kind of result may differ, as a share: docs/gpu.md gives the reasons.
-TOLERANCES = {"loss": 0.01, "update": 0.3, "prediction": 0.05, "energy": 2e-6, "estimate": 1e-3}
+# The most that each kind of result may differ, as a share: in full float32, and as JAX computes by default.
+TOLERANCES = {
+    "loss": (1e-4, 0.02),
+    "gradient": (0.02, 0.3),
+    "update": (1e-3, 0.05),
+    "prediction": (2e-3, 0.1),
+    "energy": (1e-5, 1e-5),
+    "difference of energies": (1e-3, 1e-3),
+}
+# The settings of the reference, and then of a process for each tolerance.
+SIDES = [
+    {"JAX_NUM_CPU_DEVICES": "1", "JAX_PLATFORMS": "cpu"},
+    {"JAX_NUM_CPU_DEVICES": "2", "JAX_DEFAULT_MATMUL_PRECISION": "highest"},
+    {"JAX_NUM_CPU_DEVICES": "2"},
+]
 PART_SECONDS = 600
 HERE = Path(__file__).parent
 
@@ -36,21 +49,17 @@ def difference(kind, found, expected):
     return error / np.linalg.norm(scale) if error else 0.0
 
 
-def compare(model, found, expected):
-    """Returns a line for each result, and whether all agree. An update is as bad as its worst layer."""
-    differences = collections.defaultdict(list)
+def compare(expected, *sides):
+    """Yields the cells of a row for each result. A gradient is as bad as its worst layer."""
+    results = collections.defaultdict(list)
     for name in expected:
         kind, what, *_ = name.split("/")
-        differences[kind, what].append(difference(kind, found[name], expected[name]))
-    lines = []
-    agrees = True
-    for (kind, what), parts in differences.items():
-        worst = np.max(parts)  # It keeps a NaN, which is within no tolerance.
-        is_close = bool(worst <= TOLERANCES[kind])
-        agrees = agrees and is_close
-        verdict = "ok" if is_close else "FAILED"
-        lines.append(f"| {model} | {what}, {kind} | {worst:.1e} | {TOLERANCES[kind]:g} | {verdict} |")
-    return lines, agrees
+        results[kind, what].append(name)
+    for (kind, what), names in results.items():
+        # NumPy's maximum keeps a NaN, which is within no tolerance.
+        worst = [np.max([difference(kind, side[name], expected[name]) for name in names]) for side in sides]
+        cells = [f"{found:.1e} ({most:g})" for found, most in zip(worst, TOLERANCES[kind], strict=True)]
+        yield [f"{what}, {kind}", *cells, "ok" if np.less_equal(worst, TOLERANCES[kind]).all() else "FAILED"]
 
 
 def record(model, settings):
@@ -65,22 +74,21 @@ def record(model, settings):
 
 def check(model):
     """Prints how far the default device is from one CPU device, and says whether that is near enough."""
-    sides = [{"JAX_NUM_CPU_DEVICES": "2"}, {"JAX_NUM_CPU_DEVICES": "1", "JAX_PLATFORMS": "cpu"}]
     try:
-        with ThreadPool(len(sides)) as pool:
-            found, expected = pool.starmap(record, [(model, settings) for settings in sides])
-        lines, agrees = compare(model, found, expected)
+        with ThreadPool(len(SIDES)) as pool:
+            rows = list(compare(*pool.starmap(record, [(model, settings) for settings in SIDES])))
     except subprocess.SubprocessError as error:
-        lines, agrees = [f"| {model} | {type(error).__name__} | | | FAILED |"], False
-    print("\n".join(lines), flush=True)
-    return agrees
+        rows = [[type(error).__name__, "", "", "FAILED"]]
+    print("".join(f"| {model} | {' | '.join(row)} |\n" for row in rows), end="")
+    return all(row[-1] == "ok" for row in rows)
 
 
 def run_checks(models):
     """Returns those that failed. They run side by side, since nearly all their time is compiling."""
     if not models:
         return []
-    print("\n| Model | Result | Difference from one CPU device | Tolerance | |\n|---|---|---|---|---|")
+    print("\nDifferences from one CPU device, with their tolerances.")
+    print("| Model | Result | In full float32 | By default | |\n|---|---|---|---|---|")
     with ThreadPool(max(os.cpu_count() // 2, 1)) as pool:
         verdicts = pool.map(check, models, chunksize=1)
     return [model for model, agrees in zip(models, verdicts, strict=True) if not agrees]

@@ -26,7 +26,7 @@ from ultrajax.training.optimizers import Optimizer
 from ultrajax.training.saved_model import shipped_tracer
 from ultrajax.training.steps import CDStep, PCDStep
 
-FRAMES = 28
+FRAMES = 15  # An odd number, so that two devices pad it.
 VISIBLE = 646
 HIDDEN = 646
 # With the usual first weights, a network says nearly the same of every frame.
