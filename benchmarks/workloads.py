@@ -8,6 +8,7 @@ import functools
 import tempfile
 from pathlib import Path
 
+import jax
 import numpy as np
 from PIL import Image
 
@@ -83,7 +84,7 @@ def machines(trainer):
     params = trainer.fit(cd, start, examples)
     pcd = Stage("pcd", PCDStep(rbm.Gibbs(), Optimizer("sgd")), schedule, many_steps=True)
     trainer.fit(pcd, (start, np.zeros((100, HIDDEN), np.float32)), examples)
-    return {"hidden units": rbm.hidden_probabilities(params, examples["visible"])}
+    return {"hidden units": jax.jit(rbm.hidden_probabilities)(params, examples["visible"])}
 
 
 def tdbn(trainer, name="tdbn_contours"):

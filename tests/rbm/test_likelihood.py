@@ -127,6 +127,8 @@ def test_centring_equals_a_centred_machine():
 
 
 def test_centred_pcd_is_the_same_on_two_devices():
+    if jax.local_device_count() < 2:
+        pytest.skip("There is one device.")
     data = np.float32(np.random.default_rng(0).random((6, 5)) < 0.3)
     optimizer = optax.chain(rbm.centring(data.mean(0)), optax.sgd(0.1))
     start = rbm.pcd_init(draw_params(5, 3), optimizer, chains=7)
@@ -155,7 +157,7 @@ def test_everything_maps_and_stays_finite_at_huge_preactivations():
             rbm.complete(key, params, data, data > 0, rbm.Gibbs(2)),
         )
 
-    results = jax.pmap(jax.vmap(everything))(jax.random.split(KEY, (2, 3)))
+    results = jax.pmap(jax.vmap(everything))(jax.random.split(KEY, (jax.local_device_count(), 3)))
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(results))
 
 

@@ -63,6 +63,7 @@ def lowered(monkeypatch):
 
     monkeypatch.setattr(loop, "compile_chunk", lowering(compiled.compile_chunk))
     monkeypatch.setattr(predict, "_compile", lowering(predict._compile))
+    monkeypatch.setattr(compiled, "_room_for_examples", lambda devices: np.inf)
     monkeypatch.setattr(dbn, "_unscaled", unscaled)
     monkeypatch.setattr(regions, "_predictor", regions._predictor.__wrapped__)
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
