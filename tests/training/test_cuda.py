@@ -8,6 +8,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from scipy import sparse
 
 from ultrajax import rbm
 from ultrajax.configs import Schedule
@@ -128,6 +129,9 @@ def test_examples_on_the_devices_give_the_same_result(monkeypatch):
     monkeypatch.setattr(compiled, "_room_for_examples", lambda devices: size)
     step, numbered, frozen = compiled.keep_on_devices(stage.step, feed, None, first_devices())
     assert list(numbered.examples) == ["row"]
+
+    lazy = dataclasses.replace(feed, examples={"visible": sparse.csr_array(examples["visible"])})
+    assert compiled.keep_on_devices(stage.step, lazy, None, first_devices()) == (stage.step, lazy, None)
 
     monkeypatch.setattr(compiled, "_room_for_examples", lambda devices: size - 1)
     assert compiled.keep_on_devices(stage.step, feed, None, first_devices()) == (stage.step, feed, None)

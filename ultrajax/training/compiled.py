@@ -37,6 +37,8 @@ def keep_on_devices(step: Step, feed: Feed, frozen: PyTree, devices: Devices) ->
 
     A host takes longer to gather and send a batch than a GPU takes to learn from it. The result is the same.
     """
+    if not all(isinstance(array, np.ndarray) for array in feed.examples.values()):
+        return step, feed, frozen  # They are made a batch at a time, as from a sparse matrix.
     if sum(array.nbytes for array in feed.examples.values()) > _room_for_examples(devices):
         return step, feed, frozen
     count = len(next(iter(feed.examples.values())))
