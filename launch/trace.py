@@ -5,6 +5,8 @@ ultrajax trace INPUT... --out=DIR [--model=RUN]
 
 import sys
 
+from absl import flags
+
 import ultrajax
 from ultrajax.launch import inputs, jax_options
 from ultrajax.launch.command import Command
@@ -14,7 +16,10 @@ command.text("out", "Name a folder for the tables and the overlays.", required=T
 command.text("model", "A finished run. Default: the shipped tracer.")
 command.number("start", "Where to start, in seconds.", None, -1e6, 1e6)
 command.number("end", "Where to end, in seconds.", None, -1e6, 1e6)
-command.number("smooth_ms", "Smooths over this many ms, with no lag.", 0, 0, 10_000)
+flags.DEFINE_bool(
+    "track", True, "Draws on neighbouring frames. --notrack traces each frame alone.", command.flags
+)
+command.number("smooth_ms", "Smooths further, over this many ms, with no lag.", 0, 0, 10_000)
 command.switch("video", "Also writes each overlay as a video, with the sound.")
 command.count("to_label", "Also writes this many frames to correct in DeepLabCut's editor.", 0, 0, 10_000)
 inputs.add_flags(command)
@@ -30,6 +35,7 @@ def main() -> int:
         model=given.model,
         start=given.start,
         end=given.end,
+        track=given.track,
         smooth_ms=given.smooth_ms,
         video=given.video,
         to_label=given.to_label,

@@ -1,8 +1,10 @@
-"""Frames in time: which only repeat the one before, and smoothing that has no lag."""
+"""Frames in time: which repeat the one before or follow a cut, and smoothing that has no lag."""
 
 import numpy as np
-from jaxtyping import Bool, Float
-from scipy import ndimage
+from jaxtyping import Bool, Float, Inexact
+from scipy import linalg, ndimage
+
+from ultrajax.io.recording import frame_period
 
 # Compression noise stays below this share of the usual change between scans.
 _REPEAT_SHARE = 0.3
@@ -11,6 +13,14 @@ _SURELY_NEW = 1
 _SURELY_REPEATED = 0.02
 # A Gaussian's full width at half its height, in standard deviations.
 _HALF_HEIGHT_WIDTH = 2.355
+# A cut changes the picture this many times as much as any frame near it, and by at least these grey levels.
+_CUT_RATIO = 1.5
+_LEAST_CUT = 3
+# With this stiffness a path's cutoff is a quarter of the frame rate.
+_LEAST_STIFFNESS = 0.25
+# These two keep a path's equations well conditioned.
+_LEAST_WEIGHT = 1e-6
+_SHORTEST_STEP_SECONDS = 1e-3
 
 
 def find_repeats(changes: Float[np.ndarray, " frame"]) -> Bool[np.ndarray, " frame"]:
@@ -36,6 +46,82 @@ def find_repeats(changes: Float[np.ndarray, " frame"]) -> Bool[np.ndarray, " fra
     usual = ndimage.percentile_filter(np.nan_to_num(changes), 80, size=21, mode="reflect")
     is_unusually_small = (changes < _REPEAT_SHARE * usual) & (changes < _SURELY_NEW)
     return is_unusually_small | (changes < _SURELY_REPEATED)
+
+
+def find_cuts(
+    changes: Float[np.ndarray, " frame"], times: Float[np.ndarray, " frame"], seconds: float
+) -> Bool[np.ndarray, " frame"]:
+    """Finds the frames that follow a cut: those that change far more than any other within `seconds`.
+
+    A flash or a brief loss of the echo is no cut, since the picture changes as much again when it returns.
+    `changes` are those of `find_repeats`.
+    """
+    reach = int(seconds / max(frame_period(times), _SHORTEST_STEP_SECONDS)) + 1
+    others = np.arange(-reach, reach + 1) != 0
+    greatest = ndimage.maximum_filter(np.nan_to_num(changes), footprint=others, mode="constant")
+    return changes > np.maximum(_CUT_RATIO * greatest, _LEAST_CUT)
+
+
+def typical(
+    values: Float[np.ndarray, "frame value"], times: Float[np.ndarray, " frame"], seconds: float
+) -> Float[np.ndarray, "frame value"]:
+    """Returns the geometric mean of the values within `seconds` of each frame, which spikes sway little.
+
+    NaN is left out, and is the result where there is nothing else.
+    """
+    starts = np.searchsorted(times, times - seconds)
+    stops = np.searchsorted(times, times + seconds, "right")
+
+    def sum_nearby(terms: np.ndarray) -> np.ndarray:
+        sums = np.zeros((len(terms) + 1, terms.shape[1]))
+        np.cumsum(terms, axis=0, dtype=float, out=sums[1:])
+        return sums[stops] - sums[starts]
+
+    is_known = np.isfinite(values)
+    counts = sum_nearby(is_known)
+    logarithms = np.log(np.where(is_known, np.maximum(values, 1e-9), 1))
+    return np.where(counts > 0, np.exp(sum_nearby(logarithms) / np.maximum(counts, 1)), np.nan)
+
+
+class StiffPaths:
+    """Fits paths that keep near to weighted values and accelerate little (Whittaker's smoother).
+
+    A path p minimises `sum_i w_i |p_i - values_i|^2 + sum_i |p''_i|^2 / (2 pi cutoff)^4`. It has no lag, and
+    follows a steady speed exactly, at the ends and at uneven times too.
+
+    Args:
+        times: Rising times `[frame]`, in seconds.
+        cutoff_hz: The frequency that is halved where the weights are 1. It rises with their fourth root. It
+            is at most a quarter of the frame rate, or a path would pass through every outlier.
+        longest_step: Frames that are more seconds apart than this do not sway each other.
+    """
+
+    def __init__(self, times: Float[np.ndarray, " frame"], cutoff_hz: float, longest_step: float) -> None:
+        steps = np.maximum(np.diff(times), _SHORTEST_STEP_SECONDS)
+        before = steps[:-1]
+        after = steps[1:]
+        period = (before + after) / 2
+        stiffness = np.maximum((2 * np.pi * cutoff_hz * period) ** -4, _LEAST_STIFFNESS)
+        stiffness[np.maximum(before, after) > longest_step] = 0
+
+        # A frame's second difference takes these multiples of the frame before, itself and the frame after.
+        multiples = period / before, -period / before - period / after, period / after
+        self._bands = np.zeros((3, len(times)))
+        for first in range(3):
+            for second in range(first, 3):
+                products = stiffness * multiples[first] * multiples[second]
+                self._bands[second - first, first : first + len(period)] += products
+
+    def fit(
+        self, values: Inexact[np.ndarray, "frame value"], weights: Float[np.ndarray, "frame value"]
+    ) -> Inexact[np.ndarray, "frame value"]:
+        """Returns a path for each column of the values, which may be complex and must be finite."""
+        # End to end, the columns make one banded system.
+        weights = np.maximum(weights, _LEAST_WEIGHT)
+        bands = np.tile(self._bands, values.shape[1])
+        bands[0] += weights.T.ravel()
+        paths = linalg.solveh_banded(bands, (weights * values).T.ravel(), lower=True, check_finite=False)
+        return paths.reshape(values.shape[::-1]).T
 
 
 def smooth(

@@ -34,6 +34,7 @@ def trace_files(
     model: Location | None = None,
     start: float | None = None,
     end: float | None = None,
+    track: bool = True,
     smooth_ms: float = 0.0,
     video: bool = False,
     to_label: int = 0,
@@ -48,7 +49,8 @@ def trace_files(
         model: A finished run. By default the shipped tracer is used.
         start: Where to start, in seconds.
         end: Where to end, in seconds.
-        smooth_ms: Smooths over this many milliseconds, with no lag.
+        track: Whether each frame draws on its neighbours in time. Stills are always traced alone.
+        smooth_ms: Smooths further, over this many milliseconds, with no lag.
         video: Whether to write each overlay as a video too.
         to_label: How many frames to write for correction in DeepLabCut's editor.
         recordings: A table of settings, with a row for each recording.
@@ -74,7 +76,7 @@ def trace_files(
         raise InputError(
             "--to_label needs a tracer's confidence. Leave out --model, or name a run of tracer."
         )
-    job = _TraceJob(RecordingTracer(loaded), start, end, smooth_ms, video, FramePicker(to_label))
+    job = _TraceJob(RecordingTracer(loaded), start, end, track, smooth_ms, video, FramePicker(to_label))
     with running("trace", CONTOURS, inputs, out, resolver) as runner:
         outcome = runner.outcome
         outcome.done = sum(1 for _ in job.write(runner, resolver.check))
@@ -115,6 +117,7 @@ class _TraceJob:
     tracer: RecordingTracer
     start: float | None = None
     end: float | None = None
+    track: bool = True
     smooth_ms: float = 0.0
     video: bool = False
     picker: FramePicker = dataclasses.field(default_factory=lambda: FramePicker(0))
@@ -169,9 +172,19 @@ class _TraceJob:
         scan = scanned.verdict.scan
         traced = Traced(**prediction.arrays)
         sector = runner.finder.session_sector(recording, scan)
-        contours = to_contours(recording, scanned.frames, scanned.verdict, sector, traced, self.smooth_ms)
+        contours = to_contours(
+            recording,
+            scanned.frames,
+            scanned.verdict,
+            sector,
+            traced,
+            track=self.track,
+            smooth_ms=self.smooth_ms,
+        )
         if scan:
-            overlays.draw(recording, scan, contours, origin=digest(prediction.key, self.smooth_ms))
+            overlays.draw(
+                recording, scan, contours, origin=digest(prediction.key, self.track, self.smooth_ms)
+            )
             self.picker.consider(recording, scan, contours, origin=digest(runner.content_of(recording), scan))
         runner.outcome.report(str(scanned.source.path), contours.status, contours.notes)
         return contours, summary.traced_row(scanned, sector, traced, contours)

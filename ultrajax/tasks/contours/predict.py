@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from ultrajax.analysis.tracking import tongue_length
 from ultrajax.configs import ContourConfig, TDBNContours, TracerConfig
 from ultrajax.io.recording import Recording
 from ultrajax.scan.canvases import Canvases
@@ -17,6 +18,8 @@ from ultrajax.training.predict import Predictor
 from ultrajax.training.saved_model import Model, load_model
 
 _FRAMES_AT_ONCE = 4096
+# The least uncertainty of a point outside the scan, as a share of the tongue's length: half the way to the next.
+_UNSEEN = 0.05
 
 
 def load_contour_model(path: str | os.PathLike[str] | None) -> Model[ContourConfig]:
@@ -93,11 +96,7 @@ class RecordingTracer:
         else:
             canvases = Canvases(scan, self._config.canvas, has_tight_view(self._config))
             located = self._locate(shown(canvases))
-            view = canvases.view
-            _move_to_frame(located.tongue, located.confidence, located.uncertainty, located.found, view)
-            _move_to_frame(
-                located.others, located.other_confidence, located.other_uncertainty, located.found, view
-            )
+            _move_to_frame(located, canvases.view)
         return Traced(
             points=located.tongue,
             confidence=located.confidence,
@@ -116,15 +115,20 @@ class RecordingTracer:
         return Located(*(np.full((count, *field.shape[1:]), np.nan, np.float32) for field in one))
 
 
-def _move_to_frame(
-    points: np.ndarray, confidence: np.ndarray, uncertainty: np.ndarray, found: np.ndarray, view: View
-) -> None:
-    """Works in place, so that a long recording is held but once."""
-    for start in range(0, len(points), _FRAMES_AT_ONCE):
-        part = slice(start, start + _FRAMES_AT_ONCE)
-        points[part] = view.to_frame(points[part])
-        # Nothing was seen of a point outside the scan.
-        confidence[part][~view.holds(points[part])] = 0
-    uncertainty /= view.scale
-    for array in (points, confidence, uncertainty):
-        array[~found] = np.nan
+def _move_to_frame(located: Any, view: View) -> None:
+    """Works in place on `Located` of NumPy arrays, so that a long recording is held but once."""
+    for start in range(0, len(located.found), _FRAMES_AT_ONCE):
+        part: Any = Located(*(field[start : start + _FRAMES_AT_ONCE] for field in located))
+        unseen = _UNSEEN * tongue_length(part.tongue)[:, None]
+        for points, confidence, uncertainty in (
+            (part.tongue, part.confidence, part.uncertainty),
+            (part.others, part.other_confidence, part.other_uncertainty),
+        ):
+            points[:] = view.to_frame(points)
+            # Nothing was seen of a point outside the scan.
+            is_outside = ~view.holds(points)
+            confidence[is_outside] = 0
+            np.maximum(uncertainty, unseen, out=uncertainty, where=is_outside)
+            uncertainty /= view.scale
+            for array in (points, confidence, uncertainty):
+                array[~part.found] = np.nan
