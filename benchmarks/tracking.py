@@ -162,7 +162,7 @@ def labelled_videos(data):
 
 
 def scores(contours, labels):
-    """For each labelled frame: the MSD, the mean error of its points, and the share within their uncertainty."""
+    """Each labelled frame's MSD, the mean error of its points, and the share within their uncertainty."""
     for image, points in zip(labels.images, labels.points[:, :11], strict=True):
         frame = int(re.findall(r"\d+", image)[-1])
         traced = contours.points[frame]

@@ -1,6 +1,6 @@
 import numpy as np
 
-from ultrajax.analysis.smoothing import find_repeats, smooth
+from ultrajax.analysis.smoothing import StiffPaths, find_cuts, find_repeats, smooth
 
 RNG = np.random.default_rng(0)
 
@@ -30,3 +30,19 @@ def test_repeats_are_told_from_slow_movement():
     assert not find_repeats(changes).any()
     changes[3::3] = 0.1
     assert np.flatnonzero(find_repeats(changes)).tolist() == list(range(3, 100, 3))
+
+
+def test_a_cut_is_told_from_a_flash_and_from_fast_movement():
+    changes = np.r_[np.nan, np.full(199, 4.0)]
+    changes[30] = 12
+    changes[[80, 83]] = 30
+    changes[140:149] = [5, 7, 9, 11, 12, 11, 9, 7, 5]
+    assert np.flatnonzero(find_cuts(changes, np.arange(200) / 100, 0.1)).tolist() == [30]
+
+
+def test_a_stiff_path_halves_its_cutoff_in_phase_at_any_frame_rate():
+    for rate in (200, 500):
+        times = np.arange(2 * rate) / rate
+        wave = np.sin(2 * np.pi * 10 * times)[:, None]
+        path = StiffPaths(times, cutoff_hz=10, longest_step=1).fit(wave, np.ones_like(wave))
+        np.testing.assert_allclose(path[rate // 2 : -rate // 2], wave[rate // 2 : -rate // 2] / 2, atol=0.01)

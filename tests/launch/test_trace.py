@@ -69,7 +69,7 @@ def test_frames_with_no_tongue_keep_empty_rows(frames, write_video, tmp_path):
     frames[3] = 0
     frames[4] = np.random.default_rng(0).integers(0, 256, frames[0].shape)
     frames[5, :195] = frames[4, :195] // 20  # The probe is lifted: noise, and its own echoes.
-    table = ultrajax.trace(write_video(tmp_path / "a.mkv", frames)).to_dataframe()
+    table = ultrajax.trace(write_video(tmp_path / "a.mkv", frames), track=False).to_dataframe()
     assert len(table) == 11 * len(frames)
     assert table.frame[table.x_px.isna()].tolist() == [3] * 11 + [4] * 11 + [5] * 11
 
@@ -83,7 +83,8 @@ def test_repeats_are_marked_and_smoothing_uses_them(frames, write_video, tmp_pat
 
 
 def test_a_stretch_of_a_raw_file_in_millimetres(raw):
-    whole, part = ultrajax.trace(raw / "000.ult"), ultrajax.trace(raw / "000.ult", start=0.5, end=0.6)
+    whole = ultrajax.trace(raw / "000.ult", track=False)
+    part = ultrajax.trace(raw / "000.ult", start=0.5, end=0.6, track=False)
     assert part.frames.tolist() == list(range(30, 37))
     np.testing.assert_allclose(part.points, whole.points[30:37], atol=1e-3)
     table = part.to_dataframe().set_index("point")

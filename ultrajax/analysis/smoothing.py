@@ -16,8 +16,8 @@ _HALF_HEIGHT_WIDTH = 2.355
 # A cut changes the picture this many times as much as any frame near it, and by at least these grey levels.
 _CUT_RATIO = 1.5
 _LEAST_CUT = 3
-# With this stiffness a path's cutoff is a quarter of the frame rate.
-_LEAST_STIFFNESS = 0.25
+# With this stiffness a path's cutoff is a third of the frame rate.
+_LEAST_STIFFNESS = 1 / 9
 # These two keep a path's equations well conditioned.
 _LEAST_WEIGHT = 1e-6
 _SHORTEST_STEP_SECONDS = 1e-3
@@ -92,7 +92,7 @@ class StiffPaths:
     Args:
         times: Rising times `[frame]`, in seconds.
         cutoff_hz: The frequency that is halved where the weights are 1. It rises with their fourth root. It
-            is at most a quarter of the frame rate, or a path would pass through every outlier.
+            is at most a third of the frame rate, or a path would pass through every outlier.
         longest_step: Frames that are more seconds apart than this do not sway each other.
     """
 

@@ -23,10 +23,10 @@ _CUTOFF_HZ = 15.0
 # point. The lower it is, the fewer frames jump, and the more of a brief movement is lost.
 _JITTER = 0.01
 # A point's weight falls with this power of its uncertainty.
-_SURENESS_POWER = 4
+_SURENESS_POWER = 5
 # A point has half its weight when it is this far from its slow path, or from its neighbours' movement.
 _OUTLIER = 0.02
-_UNSHARED = 0.007
+_UNSHARED = 0.012
 # No part of a tongue goes much further than this and back between a few frames.
 _IMPLAUSIBLE = 0.05
 # A frame this many times as uncertain as those round it counts as a gap in the echo.
@@ -36,6 +36,7 @@ _DRIFT = 0.6
 
 _NEARBY_SECONDS = 0.25  # To each side: what is usual for a point is taken over this time.
 _LEAST_JITTER = 2e-4
+_PAUSE = 2.5  # Times as many frames as a picture is usually held for.
 _ROUNDS = 3
 _ROUNDING_SECONDS = 1e-6
 _FRAMES_PER_BLOCK = 2048
@@ -104,7 +105,8 @@ def track(
             weigh the same.
         landmarks: Other points that move with the tongue but are not on the curve, `[frame, landmark, 2]`.
         landmark_uncertainty: Of each of those, `[frame, landmark]`.
-        repeats: Whether each frame only repeats the one before, `[frame]`. It takes that frame's result.
+        repeats: Whether each frame only repeats the one before, `[frame]`. It takes that frame's result,
+            unless the picture is held for much longer than a scan takes.
         cuts: Whether each frame has nothing to do with the one before, `[frame]`.
 
     Returns:
@@ -138,8 +140,8 @@ def track(
     is_flicker = _flickers(has_contour | bridged, doubt, clock)
     bridged &= ~is_flicker
     is_seen = has_contour & ~bridged & ~is_flicker
-    is_copy = repeats & ~cuts & is_seen & np.r_[False, is_seen[:-1]]
-    scans = np.flatnonzero((is_seen | bridged) & (~is_copy | _is_frozen(is_copy, clock)))
+    is_copy = _without_pauses(repeats & ~cuts & is_seen & np.r_[False, is_seen[:-1]], clock)
+    scans = np.flatnonzero((is_seen | bridged) & ~is_copy)
 
     # The scans on the two sides of a long gap are as unrelated as those of a cut.
     stretch = np.cumsum(~(is_seen | bridged))[scans]
@@ -211,9 +213,13 @@ def _flickers(has_contour: Flags, doubt: Float[np.ndarray, " frame"], clock: Tim
     return _short_gaps(~has_contour, clock) & is_in_unsure_run
 
 
-def _is_frozen(is_copy: Flags, clock: Times) -> Flags:
-    """Finds the pictures that are held for longer than any scan takes, which says that nothing moved."""
-    return ~_is_short(clock[_next(~is_copy)] - clock[_latest(~is_copy)])
+def _without_pauses(is_copy: Flags, clock: Times) -> Flags:
+    """Leaves out the pictures that are held for longer than a scan takes. They say that nothing moved."""
+    scans = np.flatnonzero(~is_copy)
+    held_frames = np.diff(scans, append=len(is_copy))
+    held_seconds = clock[scans + held_frames - 1] - clock[scans]
+    is_pause = (held_frames > _PAUSE * np.median(held_frames)) | ~_is_short(held_seconds)
+    return is_copy & ~np.repeat(is_pause, held_frames)
 
 
 def _blocks(clock: Times) -> Iterator[tuple[slice, slice]]:
@@ -238,10 +244,11 @@ def _follow(
     seen = is_seen[:, None]
     length = _usual(np.where(is_seen, tongue_length(xy[curve]), np.nan)[:, None], clock)
     uncertainty = np.where(seen, uncertainty, np.nan)
-    sureness = seen * np.fmin(_usual(uncertainty, clock) / uncertainty, 1) ** _SURENESS_POWER
+    excess = np.fmax(uncertainty / _usual(uncertainty, clock), 1)  # It is 1 where the model gives none.
+    sureness = seen / excess**_SURENESS_POWER
+    places = xy[..., 0] + 1j * xy[..., 1]
     # A gap has no weight, but needs numbers.
-    places = (xy[..., 0] + 1j * xy[..., 1])[_latest(is_seen)]
-    places = np.nan_to_num(places)
+    places = np.nan_to_num(places[_latest(is_seen)])
 
     paths = StiffPaths(clock, _CUTOFF_HZ, longest_step=LONGEST_GAP + _ROUNDING_SECONDS)
     slow = _slow_paths(paths, places, sureness, length)
@@ -271,16 +278,20 @@ def _slow_paths(paths: StiffPaths, places: Places, sureness: PerPoint, length: P
 def _fast_movement(
     paths: StiffPaths, across: PerPoint, normals: Places, sureness: PerPoint, clock: Times
 ) -> tuple[Complex[np.ndarray, "frame 1"], PerPoint]:
-    """Returns what is real of the distances across the slow curve: a shift of it all, and each point's own."""
+    """Returns the real movement across the slow curve: a shift of it all, and each point's own."""
     jitter = _usual(np.abs(across) + _LEAST_JITTER, clock)
     across = np.nan_to_num(across)
     weights = sureness * (_JITTER / jitter) ** 2 / (1 + (across / _IMPLAUSIBLE) ** 8)
-    shift = paths.fit(_common_shift(across, normals, weights), weights.sum(1, keepdims=True) / 2)
+    shift = _common_shift(across, normals, weights)
+    # A few stray points also fit some shift, which is real only as far as it explains them all.
+    misfit = np.square(across - _component(shift, normals)).sum(1, keepdims=True)
+    explained = np.maximum(1 - misfit / (np.square(across).sum(1, keepdims=True) + 1e-12), 0)
+    shift = paths.fit(explained * shift, weights.sum(1, keepdims=True) / 2)
 
     own = across - _component(shift, normals)
     padded = np.pad(own, ((0, 0), (1, 1)), mode="reflect")
     unshared = own - (padded[:, :-2] + padded[:, 2:]) / 2
-    return shift, paths.fit(own, weights / (1 + (unshared / _UNSHARED) ** 2))
+    return shift, paths.fit(own, weights / (1 + (unshared / _UNSHARED) ** 4))
 
 
 def _common_shift(across: PerPoint, normals: Places, weights: PerPoint) -> Complex[np.ndarray, "frame 1"]:

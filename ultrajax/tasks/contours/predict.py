@@ -18,7 +18,7 @@ from ultrajax.training.predict import Predictor
 from ultrajax.training.saved_model import Model, load_model
 
 _FRAMES_AT_ONCE = 4096
-# The least uncertainty of a point outside the scan, as a share of the tongue's length: half the way to the next.
+# The least uncertainty of a point outside the scan, in tongue lengths: half the way to the next point.
 _UNSEEN = 0.05
 
 
