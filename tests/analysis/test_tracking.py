@@ -174,3 +174,12 @@ def test_few_empty_or_collapsed_frames_stay_as_they_are(count, value):
     traced = np.full((count, 11, 2), value)
     for times in (np.zeros(count), np.arange(count) / 50):
         np.testing.assert_array_equal(track(traced, times, uncertainty=traced[..., 0]).points, traced)
+
+
+def test_points_that_are_sure_of_different_frames_do_not_zigzag():
+    times = np.arange(160) / 81.5
+    is_raised = np.arange(160) % 2 == 0
+    traced = speech(np.zeros(160)) + 5 * is_raised[:, None, None] * OUTWARD
+    uncertainty = np.where(is_raised[:, None] == (np.arange(11) % 2 == 0), 2.0, 4.0)
+    lifts = ((track(traced, times, uncertainty=uncertainty).points - traced[1]) * OUTWARD).sum(-1)
+    assert np.abs(np.diff(lifts[:, 2:-2])).max() < 1

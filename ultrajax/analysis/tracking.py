@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
+from scipy import ndimage
 
 from ultrajax.analysis.smoothing import StiffPaths, typical
 
@@ -37,6 +38,7 @@ _DRIFT = 0.6
 _NEARBY_SECONDS = 0.25  # To each side: what is usual for a point is taken over this time.
 _LEAST_JITTER = 2e-4
 _PAUSE = 2.5  # Times as many frames as a picture is usually held for.
+_SHARING_POINTS = 1.5  # The standard deviation of a blur along the curve.
 _ROUNDS = 3
 _ROUNDING_SECONDS = 1e-6
 _FRAMES_PER_BLOCK = 2048
@@ -245,13 +247,13 @@ def _follow(
     length = _usual(np.where(is_seen, tongue_length(xy[curve]), np.nan)[:, None], clock)
     uncertainty = np.where(seen, uncertainty, np.nan)
     excess = np.fmax(uncertainty / _usual(uncertainty, clock), 1)  # It is 1 where the model gives none.
-    sureness = seen / excess**_SURENESS_POWER
+    sureness = seen / _shared(excess, on_curve) ** _SURENESS_POWER
     places = xy[..., 0] + 1j * xy[..., 1]
     # A gap has no weight, but needs numbers.
     places = np.nan_to_num(places[_latest(is_seen)])
 
     paths = StiffPaths(clock, _CUTOFF_HZ, longest_step=LONGEST_GAP + _ROUNDING_SECONDS)
-    slow = _slow_paths(paths, places, sureness, length)
+    slow = _slow_paths(paths, places, sureness, length, on_curve)
     # Halfway between the two curves' normals, a slide round a bend has no part across them.
     normals = 1j * _unit(_tangents(places[curve]) + _tangents(slow[curve]))
     across = np.where(seen, _component(places[curve] - slow[curve], normals) / length, np.nan)
@@ -266,11 +268,19 @@ def _follow(
     return np.stack([tracked.real, tracked.imag], axis=-1), uncertainty
 
 
-def _slow_paths(paths: StiffPaths, places: Places, sureness: PerPoint, length: PerPoint) -> Places:
+def _shared(doubts: PerPoint, on_curve: int) -> PerPoint:
+    """Blurs doubts along the curve. Neighbouring points that believed different frames would zigzag."""
+    blurred = ndimage.gaussian_filter1d(doubts[:, :on_curve], _SHARING_POINTS, axis=1, mode="nearest")
+    return np.concatenate([blurred, doubts[:, on_curve:]], axis=1)
+
+
+def _slow_paths(
+    paths: StiffPaths, places: Places, sureness: PerPoint, length: PerPoint, on_curve: int
+) -> Places:
     """Fits each point's path again and again, with less weight for what lay far from the last."""
     slow = paths.fit(places, sureness)
     for _ in range(_ROUNDS - 1):
-        distances = np.abs(places - slow) / length
+        distances = _shared(np.abs(places - slow) / length, on_curve)
         slow = paths.fit(places, sureness / (1 + (distances / _OUTLIER) ** 2))
     return slow
 
