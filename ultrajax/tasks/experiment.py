@@ -22,7 +22,7 @@ from ultrajax.tasks.report import Report
 from ultrajax.tasks.run_record import Run
 from ultrajax.tasks.task import Data, Rows
 from ultrajax.training.checkpoints import read_metrics
-from ultrajax.training.devices import first_devices, is_first_host, wait_for_all_hosts
+from ultrajax.training.devices import first_devices, is_first_host, using_devices, wait_for_all_hosts
 from ultrajax.training.loop import Trainer
 from ultrajax.training.saved_model import Model
 
@@ -46,7 +46,8 @@ def run_stages(
     corpus, rows = _gather(config, examples, unlabelled)
     if examples:
         task.check(config, corpus, rows, start)
-    with OutputFolder(workdir).claim() if is_first_host() else contextlib.nullcontext() as out:
+    claim = OutputFolder(workdir).claim() if is_first_host() else contextlib.nullcontext()
+    with using_devices(devices), claim as out:
         if out:
             run.begin(workdir)
         wait_for_all_hosts("the run has begun")

@@ -19,6 +19,7 @@ from ultrajax.io.output.atomic import writing
 Arrays = Mapping[str, np.ndarray]  # Each has one row per example.
 
 _CHUNK_BYTES = 16 << 20
+_CHUNK_STEPS = 1024  # Saving and stopping wait for the end of a chunk.
 _WARM_UP = 0.03  # The share of an annealed stage in which the rate rises.
 
 
@@ -88,7 +89,7 @@ class Feed:
         step_bytes = self._batch_size * sum(array[0].nbytes for array in self.examples.values())
         # An epoch is rounded up to a power of two, so that data sets of similar size share compiled code.
         whole_epoch = 1 << (self.steps_per_epoch - 1).bit_length()
-        return min(whole_epoch, max(_CHUNK_BYTES // step_bytes, 1))
+        return min(whole_epoch, max(_CHUNK_BYTES // step_bytes, 1), _CHUNK_STEPS)
 
     def _chunk(self, rows: np.ndarray, epoch: int, first_step: int) -> Chunk:
         # The grid has a row for each step, and -1 wherever it is padded.

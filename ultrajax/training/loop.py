@@ -24,7 +24,7 @@ from ultrajax.io.output.atomic import replacing
 from ultrajax.rbm import fast_key
 from ultrajax.training.batches import Arrays, Feed
 from ultrajax.training.checkpoints import Checkpoints, Progress
-from ultrajax.training.compiled import StopRequests, compile_chunk, initial_state
+from ultrajax.training.compiled import StopRequests, compile_chunk, initial_state, keep_on_devices
 from ultrajax.training.devices import (
     Devices,
     first_devices,
@@ -48,6 +48,7 @@ class Stage:
         rate_setting: The setting to lower if it diverges, for the message.
         many_steps: Runs many steps in each call to the devices, which is faster for a small dense network.
             Never set it for convolutions on a CPU, which XLA's loops slow fifty-fold.
+            On a GPU it always holds.
         loss_limit: A loss that only divergence reaches.
         validate: From parameters to a loss, after each epoch.
         patience: If set, the stage ends this many epochs after its best, and gives that epoch's result.
@@ -142,7 +143,7 @@ class Trainer:
             stage.schedule,
             seed=self._seed(stage.name),
             devices=len(self.devices),
-            many_steps=stage.many_steps,
+            many_steps=stage.many_steps or self.devices[0].platform != "cpu",
             own=own_part(self.devices),
         )
         trees = {"state": initial_state(stage.step, params)}
@@ -198,10 +199,11 @@ class Trainer:
         stage = running.stage
         progress = running.progress
         trees = running.trees
-        run_chunk = compile_chunk(stage.step, stage.many_steps, self.devices)
+        step, feed, frozen = keep_on_devices(stage.step, running.feed, frozen, self.devices)
+        run_chunk = compile_chunk(step, feed.many_steps, self.devices)
         key = self.key(f"{stage.name} steps")
         trees["state"], frozen, key = replicate((trees["state"], frozen, key), self.devices)
-        chunks = running.feed.chunks(progress.step)
+        chunks = feed.chunks(progress.step)
         chunk: Any = next(chunks)
         saved_at = time.monotonic()
         with self._bar(running) as bar:

@@ -7,9 +7,7 @@ from ultrajax.tasks.dbn import AUTOTRACE
 
 MOST_CORRECTIONS = 200  # With more frames than these, a tracer from --init is trained in full.
 
-_SWALLOWING = (
-    "swallow|100ml"  # How the public data names it. It is a third of that data, and unlike speech.
-)
+_SWALLOWING = "swallow|100ml"  # How the public data names it. It is a third of that data, and unlike speech.
 
 _MUON = Schedule(80, 0.003, batch_size=16, optimizer="muon", weight_decay=0.05, anneal=True)
 
