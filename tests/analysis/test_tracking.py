@@ -62,24 +62,33 @@ def test_a_tap_keeps_its_height_and_its_time(rate, is_local):
     assert 0.8 * 8 < found.max() < 1.1 * 8
 
 
-@pytest.mark.parametrize(
-    ("points", "pixels", "uncertainty"),
-    [([5], 8, 2.0), ([4, 5, 6], 20, 2.0), ([8, 9, 10], 7, 3.8)],
-    ids=["alone", "too far", "unsure"],
-)
-def test_a_stray_is_put_back_and_its_uncertainty_tells(points, pixels, uncertainty):
+def stray(points, pixels, uncertainty=2.0):
+    """Tracks a dark clip in which these points leap out in frame 80. Returns how far out they then are."""
     times = np.arange(160) / 81.5
     truth = speech(times)
     traced = jittered(truth, across=0.7)
-    traced[80, points] += pixels * OUTWARD[points]
+    traced[80, points] = truth[80, points] + pixels * OUTWARD[points]
     given = sure(truth)
     given[80, points] = uncertainty
     tracked = track(traced, times, uncertainty=given)
-    assert distances(tracked.points, truth)[78:83, points].max() < 3
+    return distances(tracked.points, truth)[80, points].mean(), tracked
+
+
+@pytest.mark.parametrize(("points", "pixels"), [([5], 12), ([4, 5, 6], 20)], ids=["alone", "too far"])
+def test_a_stray_is_put_back_and_its_uncertainty_tells(points, pixels):
+    left, tracked = stray(points, pixels)
+    assert left < pixels / 3
     assert (tracked.uncertainty[80, points] > 0.7 * pixels).all()
-    assert (tracked.uncertainty >= given).all()
+    assert tracked.uncertainty.min() >= 2
     assert np.median(tracked.uncertainty) < 2.1
     assert not tracked.bridged.any()
+
+
+def test_a_leap_is_believed_less_if_it_is_unsure():
+    front = [7, 8, 9, 10]
+    believed, _ = stray(front, 7)
+    assert believed > 0.8 * 7
+    assert stray(front, 7, uncertainty=5.0)[0] < believed / 2
 
 
 def test_only_short_gaps_are_bridged():

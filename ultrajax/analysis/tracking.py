@@ -26,7 +26,7 @@ _JITTER = 0.01
 # A point's weight falls with this power of its uncertainty.
 _SURENESS_POWER = 5
 # A point has half its weight when it is this far from its slow path, or from its neighbours' movement.
-_OUTLIER = 0.02
+_OUTLIER = 0.03
 _UNSHARED = 0.012
 # No part of a tongue goes much further than this and back between a few frames.
 _IMPLAUSIBLE = 0.05
