@@ -116,13 +116,13 @@ def track(
         Averaging does not shrink it, since neighbouring frames share a tracer's errors.
 
     Example:
-        A point slips along the curve in frame 10, and frame 20 is lost.
+        The points slip along the curve in frame 10, and frame 20 is lost.
 
         >>> import numpy as np
         >>> from ultrajax.analysis.tracking import track
         >>> points = np.zeros((30, 11, 2))
         >>> points[..., 0] = np.arange(11) * 10
-        >>> points[10, 5, 0] += 8
+        >>> points[10, :, 0] += 20
         >>> points[20] = np.nan
         >>> tracked = track(points, np.arange(30) / 100)
         >>> tracked.points[[10, 20], 5, 0].round().tolist(), np.flatnonzero(tracked.bridged).tolist()
@@ -149,11 +149,7 @@ def track(
     stretch = np.cumsum(~(is_seen | bridged))[scans]
     clock = _parted(clock[scans], np.diff(stretch, prepend=0) > 0)
     result = Tracked(
-        *(
-            np.array(array, np.result_type(array, np.float32))
-            for array in (points, uncertainty, landmarks, landmark_uncertainty)
-        ),
-        bridged,
+        _copy(points), _copy(uncertainty), _copy(landmarks), _copy(landmark_uncertainty), bridged
     )
     for wide, kept in _blocks(clock):
         rows = scans[wide]
@@ -174,6 +170,10 @@ def track(
 
 def _unknown(points: Float[np.ndarray, "frame point 2"]) -> PerPoint:
     return np.full(points.shape[:2], np.nan)
+
+
+def _copy(array: np.ndarray) -> np.ndarray:
+    return np.array(array, np.result_type(array, np.float32))
 
 
 def _parted(times: Times, cuts: Flags) -> Times:
