@@ -38,3 +38,11 @@ def test_rotating_the_array_moves_its_ends_oppositely():
     far = turned[:, 31, -1] - 31
     np.testing.assert_allclose(near, -far, atol=1e-3)
     assert 17 < np.abs(near).max() < 18
+
+
+def test_unwarp_takes_points_back():
+    def there_and_back(key):
+        _, points = augment.warp(key, SPOT, POINT, 1.0)
+        return augment.unwarp(key, SPOT.shape, points, 1.0)
+
+    assert np.abs(jax.jit(jax.vmap(there_and_back))(KEYS) - POINT).max() < 0.05

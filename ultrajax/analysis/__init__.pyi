@@ -10,10 +10,12 @@ from .shape import (
     number_of_inflections,
 )
 from .smoothing import find_repeats, smooth
+from .tracking import Tracked, track
 
 __all__ = [
     "HMM",
     "Gesture",
+    "Tracked",
     "curvature",
     "decode_hmm",
     "dorsum_excursion_index",
@@ -29,5 +31,6 @@ __all__ = [
     "pixel_difference",
     "resample",
     "smooth",
+    "track",
     "velocity",
 ]

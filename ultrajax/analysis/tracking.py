@@ -59,6 +59,13 @@ class Tracked(NamedTuple):
         landmarks: The points that are not on the curve, `[frame, landmark, 2]`.
         landmark_uncertainty: Of each of those, `[frame, landmark]`.
         bridged: Whether each frame has its contour from its neighbours alone, `[frame]`.
+
+    Example:
+        >>> import numpy as np
+        >>> from ultrajax.analysis import track
+        >>> line = np.c_[np.arange(11.0), np.zeros(11)]
+        >>> track(np.tile(line, (5, 1, 1)), np.arange(5) / 60).points.shape
+        (5, 11, 2)
     """
 
     points: Float[np.ndarray, "frame point 2"]
@@ -119,7 +126,7 @@ def track(
         The points slip along the curve in frame 10, and frame 20 is lost.
 
         >>> import numpy as np
-        >>> from ultrajax.analysis.tracking import track
+        >>> from ultrajax.analysis import track
         >>> points = np.zeros((30, 11, 2))
         >>> points[..., 0] = np.arange(11) * 10
         >>> points[10, :, 0] += 20

@@ -21,6 +21,7 @@ from ultrajax.scan.view import Canvas
 _BLOCK = 128
 _BLOCK_BYTES = 32 << 20
 _CUT = 10.0  # The mean change, in grey levels of coarse cells, that a tongue seldom makes in one frame.
+_NO_ECHO = 32  # No pixel of a scan without an echo reaches this grey level.
 _ALIKE_CELLS = 24  # Covers that differ in fewer cells than these are taken as the same.
 
 Fault = Literal["damaged", "not ultrasound"]
@@ -93,10 +94,13 @@ class Canvases:
                 spans += [(first, middle), (middle, last)]
             else:
                 covers[first : last + 1] = [cover(first)] * (last - first) + [cover(last)]
-        return [
-            self.painted_out(seen.canvas, own.sure) if own.is_ultrasound else "not ultrasound"
-            for seen, own in zip(run, covers, strict=True)
-        ]
+        return [self._shown(seen.canvas, own) for seen, own in zip(run, covers, strict=True)]
+
+    def _shown(self, canvas: Canvas, cover: Cover) -> Canvas | Fault:
+        if cover.is_ultrasound:
+            return self.painted_out(canvas, cover.sure)
+        # The screener cannot tell a scan that has lost its echo, which tracking may bridge.
+        return np.zeros_like(canvas) if canvas.max() < _NO_ECHO else "not ultrasound"
 
     @functools.cached_property
     def _cell_of_pixel(self) -> Int[np.ndarray, "height width"]:

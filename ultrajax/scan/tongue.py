@@ -72,8 +72,15 @@ def by_tracer(
     # The flag alone misses faint tongues that the points agree on, and passes contours that they do not.
     log_odds = out.tongue_logit + _AGREEMENT_WEIGHT * (agreement - _CHANCE_AGREEMENT)
     found = shows_something(canvases) & (log_odds > 0)
-    spread, other_spread = jnp.split(1.0 + 5.0 * (1 - confidence) ** 2, [len(TONGUE_PARTS)], axis=1)
+    uncertainty = _uncertainty(out) * arrays.get("calibration", 1)
+    spread, other_spread = jnp.split(uncertainty, [len(TONGUE_PARTS)], axis=1)
     return Located(tongue, sure, spread, others, other_sure, other_spread, found, agreement, out.mirror_logit)
+
+
+def _uncertainty(out: Landmarks) -> Float[Array, "frame landmark"]:
+    if out.log_spread is None:
+        return jnp.full(out.points.shape[:2], jnp.nan)
+    return jnp.exp(out.log_spread)
 
 
 def _votes_within(out: Landmarks, radius: float) -> Float[Array, "frame landmark"]:
@@ -117,4 +124,4 @@ def sight(frames: UInt8[np.ndarray, "frame rows columns"], view: View) -> Sighti
 @functools.cache
 def _shipped() -> Predictor:
     model = shipped_tracer()
-    return Predictor(by_tracer, model.config, {"params": model.arrays["params"]})
+    return Predictor(by_tracer, model.config, model.network_arrays)

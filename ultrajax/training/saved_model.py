@@ -46,6 +46,11 @@ class Model(Generic[ConfigT]):
         checksums = [zlib.crc32(leaf.tobytes()) for leaf in jax.tree.leaves(self.arrays)]
         return digest(self.config, self.facts, checksums)
 
+    @property
+    def network_arrays(self) -> dict[str, Any]:
+        """The arrays that prediction needs: all but the baselines."""
+        return {name: value for name, value in self.arrays.items() if name != "baselines"}
+
     def save(self, folder: Path) -> None:
         """Writes `model.json` last, which marks the model as whole. All hosts must call this."""
         if is_first_host():

@@ -30,13 +30,12 @@ def load_contour_model(path: str | os.PathLike[str] | None) -> Model[ContourConf
 
 def locator(model: Model[ContourConfig]) -> Predictor:
     """Returns what takes canvases to `Located`."""
-    arrays = {name: value for name, value in model.arrays.items() if name != "baselines"}
     if isinstance(model.config, TracerConfig):
-        return Predictor(by_tracer, model.config, arrays)
+        return Predictor(by_tracer, model.config, model.network_arrays)
     # It brings Optax, which is slow to import and which the tracer does without.
     from ultrajax.tasks.contours.tdbn_read_out import by_tdbn
 
-    return Predictor(by_tdbn, model.config, arrays)
+    return Predictor(by_tdbn, model.config, model.network_arrays)
 
 
 def has_tight_view(config: ContourConfig) -> bool:
