@@ -121,14 +121,18 @@ class TracerConfig(ContourConfig):
 
     widths: Annotated[tuple[Size, ...], msgspec.Meta(min_length=1)] = (32, 64, 96, 128)
     end_inset: Share = 0.0  # In prediction, each end moves this share of the way to its neighbour.
+    tip_inset: Share = 0.0  # The tip then moves this many steps more, and the next three points less and less.
     # For adapting: the weights end this share of the way back to their start, so that less is forgotten.
-    # If it is set, labels are taken as corrections of predicted points, which already have `end_inset`.
+    # If it is set, labels are taken as corrections of predicted points, which already have the insets.
     retain: Share = 0.0
     faults: Amount = 0.0  # Scales how often an example is darkened, compressed and otherwise degraded.
     spread: bool = False  # Whether the network learns how far each point may be wrong.
     distillation: Distillation = Distillation()
+    polish: Schedule = Schedule(0, 0.0)  # A last stage, with half the `augment` and no `faults`.
 
     def __post_init__(self) -> None:
+        if self.end_inset + self.tip_inset / 4 >= 1:
+            raise ValueError("end_inset and tip_inset would take the tip past its neighbour")
         multiple = 2 ** (len(self.widths) + 1)
         if any(side % multiple for side in self.canvas):
             raise ValueError(f"the canvas's sides must be multiples of {multiple}")

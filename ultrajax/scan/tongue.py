@@ -67,7 +67,7 @@ def by_tracer(
     out: Any = network_of(config).apply({"params": arrays["params"]}, canvases / 255)
     confidence = _votes_within(out, _CONFIDENCE_RADIUS)
     agreement = _votes_within(out, _AGREEMENT_RADIUS)[:, : len(TONGUE_PARTS)].mean(1)
-    tongue, others = jnp.split(inset_ends(out.points, config.end_inset), [len(TONGUE_PARTS)], axis=1)
+    tongue, others = jnp.split(slide(out.points, inset_places(config)), [len(TONGUE_PARTS)], axis=1)
     sure, other_sure = jnp.split(confidence, [len(TONGUE_PARTS)], axis=1)
     # The flag alone misses faint tongues that the points agree on, and passes contours that they do not.
     log_odds = out.tongue_logit + _AGREEMENT_WEIGHT * (agreement - _CHANCE_AGREEMENT)
@@ -89,10 +89,22 @@ def _votes_within(out: Landmarks, radius: float) -> Float[Array, "frame landmark
     return jnp.exp(out.log_heat - 0.5 * jnp.square(squared / radius**2)).sum(-1)
 
 
-def inset_ends(points: Float[Array, "frame landmark 2"], share: float) -> Float[Array, "frame landmark 2"]:
-    """Moves the tongue's two ends this share of the way to their neighbours."""
-    ends, neighbours = np.array([[0, len(TONGUE_PARTS) - 1], [1, len(TONGUE_PARTS) - 2]])
-    return points.at[:, ends].add(share * (points[:, neighbours] - points[:, ends]))
+def inset_places(config: TracerConfig) -> Float[np.ndarray, " point"]:
+    """Returns where along the network's contour each point is reported, in steps from its root."""
+    places = np.arange(len(TONGUE_PARTS), dtype=float)
+    places[[0, -1]] += config.end_inset, -config.end_inset
+    places[-4:] -= config.tip_inset * np.array([0.25, 0.5, 0.75, 1])
+    return places
+
+
+def slide(
+    points: Float[Array, "frame landmark 2"], places: Float[np.ndarray, " point"]
+) -> Float[Array, "frame landmark 2"]:
+    """Moves the tongue's points to these places on the line through them, which runs on past its ends."""
+    moving = np.flatnonzero(places != np.arange(len(places)))
+    before = places[moving].astype(int).clip(0, len(places) - 2)
+    share = (places[moving] - before)[:, None]
+    return points.at[:, moving].set((1 - share) * points[:, before] + share * points[:, before + 1])
 
 
 def shows_something(canvases: UInt8[Array, "frame height width"]) -> Bool[Array, " frame"]:

@@ -10,14 +10,16 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jaxtyping import Float
+from scipy.interpolate import make_interp_spline
 
 from ultrajax.configs import Schedule, TracerConfig
 from ultrajax.datasets.cache import Examples
 from ultrajax.datasets.unlabelled_recordings import UnlabelledRecordings
 from ultrajax.errors import InputError
+from ultrajax.io.contours import TONGUE_PARTS
 from ultrajax.models.teacher import Teacher
 from ultrajax.models.tracer import STRIDE
-from ultrajax.scan.tongue import inset_ends, network_of
+from ultrajax.scan.tongue import inset_places, network_of, slide
 from ultrajax.tasks.contours import large_teacher, teaching
 from ultrajax.tasks.contours.calibration import calibrated
 from ultrajax.tasks.contours.configs import MOST_CORRECTIONS, TRACER_CONFIGS, adapting
@@ -72,6 +74,9 @@ class TracerTask(ContourTask[TracerConfig]):
             trained = _distil(config, trainer, start, labelled, corpus.unlabelled)
         else:
             trained = _fit(config, trainer, "finetune", config.finetune, start, labelled)
+        if labelled:  # Hard augmentation teaches it other scanners, at some cost on clear scans.
+            gentle = dataclasses.replace(config, augment=config.augment / 2, faults=0.0)
+            trained = _fit(gentle, trainer, "polish", config.polish, trained, labelled)
         own = {name: arrays[name] for name in arrays if name == "calibration"}
         own["params"] = optax.incremental_update(start, trained, config.retain)
         model = Model(config, own, {"input": "fan", **corpus.provenance(rows)})
@@ -104,8 +109,9 @@ def _labelled(config: TracerConfig, corpus: Corpus, rows: Rows) -> _Lessons:
         return _Lessons({}, rows)
     points = corpus.arrays["points"]
     if config.retain:  # Corrections are of predicted points, whose ends were moved inward.
-        outward = config.end_inset / (config.end_inset - 1)
-        points = np.asarray(inset_ends(jnp.asarray(points), outward))
+        steps = np.arange(len(TONGUE_PARTS))
+        outward = make_interp_spline(inset_places(config), steps, k=1)(steps).round(6)
+        points = np.asarray(slide(jnp.asarray(points), outward))
     return _Lessons({"canvas": corpus.arrays["canvas"], "points": points}, visits(config, corpus, rows))
 
 
@@ -115,7 +121,7 @@ def _fit(
     # A few frames are soon known by heart, and would teach it that it is never wrong.
     network = network_of(config).clone(spread=config.spread and not config.retain)
     step = GradientStep(TracerLoss(network, config.augment, config.faults), Optimizer.of(schedule))
-    setting = "finetune.rate" if name == "finetune" else f"distillation.{name}.rate"
+    setting = "distillation.teacher.rate" if name == "teacher" else f"{name}.rate"
     return trainer.fit(Stage(name, step, schedule, setting), start, lessons.examples, rows=lessons.rows)
 
 
