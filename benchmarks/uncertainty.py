@@ -36,7 +36,9 @@ def main(data, model=None):
     model = load_contour_model(model)
     task = TracerTask()
     with tempfile.TemporaryDirectory() as cache:
-        corpus = task.gather(model.config, task.examples(model.config, Data(Path(data, "traced"), Path(cache))))
+        corpus = task.gather(
+            model.config, task.examples(model.config, Data(Path(data, "traced"), Path(cache)))
+        )
     train, rows, _ = corpus.split(model.config.holdout, model.config.seed)
     missed_by, uncertainty = misses_and_uncertainty(model, corpus, rows)
     is_held = is_held_by_others(missed_by / uncertainty, corpus.speakers[rows])

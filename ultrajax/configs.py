@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -121,7 +121,9 @@ class TracerConfig(ContourConfig):
 
     widths: Annotated[tuple[Size, ...], msgspec.Meta(min_length=1)] = (32, 64, 96, 128)
     end_inset: Share = 0.0  # In prediction, each end moves this share of the way to its neighbour.
-    tip_inset: Share = 0.0  # The tip then moves this many steps more, and the next three points less and less.
+    tip_inset: Share = (
+        0.0  # The tip then moves this many steps more, and the next three points less and less.
+    )
     # For adapting: the weights end this share of the way back to their start, so that less is forgotten.
     # If it is set, labels are taken as corrections of predicted points, which already have the insets.
     retain: Share = 0.0
@@ -197,16 +199,13 @@ class AgeConfig(Config):
             raise ValueError("a split by frame has no validation children, so patience must be 0")
 
 
-ConfigT = TypeVar("ConfigT", bound=Config)
-
-
 def to_json(config: Config) -> dict[str, Any]:
     """Returns every field as a value that JSON holds, with the class's name as `kind`."""
     fields = dataclasses.asdict(config)  # msgspec alone would leave out those that a stored config lacked.
     return {"kind": type(config).__name__, **msgspec.json.decode(msgspec.json.encode(fields))}
 
 
-def from_json(fields: Mapping[str, Any], config_type: type[ConfigT]) -> ConfigT:
+def from_json[ConfigT: Config](fields: Mapping[str, Any], config_type: type[ConfigT]) -> ConfigT:
     """Undoes `to_json`. A field that is missing gets its default."""
     return msgspec.convert(fields, config_type, strict=False)
 
@@ -220,7 +219,7 @@ def flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + name, value
 
 
-def override(config: ConfigT, overrides: Mapping[str, Any]) -> ConfigT:
+def override[ConfigT: Config](config: ConfigT, overrides: Mapping[str, Any]) -> ConfigT:
     """Returns the config with fields changed.
 
     Args:

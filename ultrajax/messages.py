@@ -2,11 +2,8 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 import tqdm
-
-Item = TypeVar("Item")
 
 _MOST_NAMED = 3
 
@@ -16,7 +13,7 @@ def tell(message: str) -> None:
     tqdm.tqdm.write(f"ultrajax: {message}", file=sys.stderr)
 
 
-def with_progress(recordings: Sequence[Item], title: str) -> Iterable[Item]:
+def with_progress[Item](recordings: Sequence[Item], title: str) -> Iterable[Item]:
     """Returns the recordings behind a progress bar, which a terminal shows if they take long."""
     return tqdm.tqdm(recordings, title, unit="recording", disable=None, delay=2, leave=False)
 

@@ -3,16 +3,12 @@
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _THREADS = 2  # Reading, decoding and fitting each use one core, so they run beside the networks.
 
 
 @contextlib.contextmanager
-def in_threads(
+def in_threads[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[list[tuple[Item, Future[Result]]]]:
     """Starts `work` on every item, and yields the items in order with their futures.

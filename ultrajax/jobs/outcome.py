@@ -3,13 +3,9 @@
 import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 from ultrajax.errors import InputError, describe
 from ultrajax.messages import a_few, tell
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclasses.dataclass
@@ -64,7 +60,7 @@ class Outcome:
             tell(f"{a_few(names)}: {note}.")
         self._notes.clear()
 
-    def chained(
+    def chained[Item, Result](
         self, read: Callable[[Item], Iterator[Result | InputError]], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Result]]:
         """Yields each item with each of its results. A caller's fault, as in writing, is not survived."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,9 +15,9 @@ from ultrajax.io.output.folder import OutputFolder
 if TYPE_CHECKING:
     import pandas
 
-Panels: TypeAlias = Axes | Sequence[Axes] | np.ndarray
-Rows: TypeAlias = Sequence[Mapping[str, Any]]
-Table: TypeAlias = "Rows | pandas.DataFrame"
+type Panels = Axes | Sequence[Axes] | np.ndarray
+type Rows = Sequence[Mapping[str, Any]]
+type Table = Rows | pandas.DataFrame
 
 
 def panels(

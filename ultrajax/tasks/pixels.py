@@ -1,13 +1,11 @@
 """Frames as the vectors that dense networks take."""
 
-from typing import TypedDict, TypeVar
+from typing import TypedDict
 
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, UInt8
 from scipy import ndimage
-
-Image = TypeVar("Image", Array, np.ndarray)  # [..., height, width]
 
 SAMPLE_SIZE = 2000  # Examples enough to fit a scaling or a baseline.
 
@@ -54,14 +52,14 @@ def reduced(canvases: UInt8[np.ndarray, "batch height width"]) -> Float[np.ndarr
     return _standardised(image).reshape(len(canvases), -1)
 
 
-def _pooled(frames: Image, pool: int) -> Image:
+def _pooled[Image: (Array, np.ndarray)](frames: Image, pool: int) -> Image:
     *batch, height, width = frames.shape
     rows, columns = height // pool, width // pool
     blocks = frames[..., : rows * pool, : columns * pool].reshape(*batch, rows, pool, columns, pool)
     return blocks.mean((-3, -1))
 
 
-def _standardised(image: Image) -> Image:
+def _standardised[Image: (Array, np.ndarray)](image: Image) -> Image:
     return (image - image.mean((-2, -1), keepdims=True)) / (image.std((-2, -1), keepdims=True) + 0.01)
 
 

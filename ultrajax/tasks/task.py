@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from jaxtyping import Int
@@ -17,7 +17,6 @@ from ultrajax.tasks.report import Report
 from ultrajax.training.loop import Trainer
 from ultrajax.training.saved_model import Model
 
-ConfigT = TypeVar("ConfigT", bound=Config)
 Rows = Int[np.ndarray, " row"]  # Of a corpus.
 ModelArrays = dict[str, Any]  # The network's `params`, and whatever else prediction needs.
 
@@ -45,7 +44,7 @@ class Data:
         return builders[dataset](self.folder, self.cache, self.table, **options).load()
 
 
-class Task(Protocol[ConfigT]):
+class Task[ConfigT: Config](Protocol):
     """Something that can be learned. A run calls the methods in the order in which they stand here.
 
     A subclass inherits those that have a body.

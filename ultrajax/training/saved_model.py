@@ -7,7 +7,7 @@ import os
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -23,11 +23,9 @@ FORMAT_VERSION = 1
 # The shipped networks are plain NumPy files, since importing Orbax takes as long as tracing a short clip.
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
-ConfigT = TypeVar("ConfigT", bound=configs.Config, covariant=True)
-
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Model(Generic[ConfigT]):
+class Model[ConfigT: configs.Config]:
     """All that prediction and evaluation need. It holds no path and no name.
 
     Attributes:
@@ -78,7 +76,7 @@ class Model(Generic[ConfigT]):
             partial.write_text(json.dumps(fields, indent=1))
 
 
-def load_model(
+def load_model[ConfigT: configs.Config](
     path: str | os.PathLike[str] | None, config_types: Iterable[type[ConfigT]], refusal: str
 ) -> Model[ConfigT]:
     """Opens a model of one of the kinds that the caller can use.

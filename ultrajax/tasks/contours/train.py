@@ -4,7 +4,6 @@ import abc
 import dataclasses
 import functools
 import re
-from typing import TypeVar
 
 import numpy as np
 from jaxtyping import Float
@@ -26,12 +25,10 @@ from ultrajax.tasks.report import Report
 from ultrajax.tasks.task import Data, Rows, Task
 from ultrajax.training.saved_model import Model
 
-ContourConfigT = TypeVar("ContourConfigT", bound=ContourConfig)
-
 _VISITS = 3  # To a usual frame, for each visit to a rare one.
 
 
-class ContourTask(Task[ContourConfigT]):
+class ContourTask[ContourConfigT: ContourConfig](Task[ContourConfigT]):
     """Finds the tongue's contour in a frame. A subclass brings the network."""
 
     def examples(self, config: ContourConfigT, data: Data) -> Examples:
