@@ -6,6 +6,8 @@ from ultrajax.configs import Distillation, Pretraining, Schedule, TDBNContours, 
 from ultrajax.tasks.dbn import AUTOTRACE
 
 MOST_CORRECTIONS = 200  # With more frames than these, a tracer from --init is trained in full.
+_ADAPTING_EXAMPLES = 3000  # About a minute on two cores.
+_ADAPTING_FRAMES = 1000  # Of unlabelled recordings.
 
 _SWALLOWING = "swallow|100ml"  # How the public data names it. It is a third of that data, and unlike speech.
 
@@ -44,11 +46,23 @@ TRACER_CONFIGS = {
         rare=_SWALLOWING,
         distillation=Distillation(teacher=_MUON),
         finetune=_MUON,
+        polish=dataclasses.replace(_MUON, epochs=6, rate=0.0004),
     ),
 }
 
 
 def adapting(start: TracerConfig, frames: int) -> TracerConfig:
-    """Returns a short, gentle schedule for a few corrected frames, all of which are used."""
-    schedule = Schedule(max(1600 // frames, 20), 0.0003, batch_size=10, anneal=True)
-    return dataclasses.replace(start, finetune=schedule, holdout=0.0, augment=0.5, retain=0.4, rare="")
+    """Returns a short schedule for a few corrected frames, all of which are used, or for none."""
+    epochs = max(_ADAPTING_EXAMPLES // frames, 20) if frames else _ADAPTING_EXAMPLES // _ADAPTING_FRAMES
+    schedule = Schedule(epochs, 0.0003, batch_size=10, anneal=True)
+    return dataclasses.replace(
+        start,
+        finetune=schedule,
+        distillation=Distillation(teacher=schedule, frames=_ADAPTING_FRAMES),
+        polish=Schedule(0, 0.0),
+        holdout=0.0,
+        augment=0.5,
+        faults=0.0,
+        retain=0.4,
+        rare="",
+    )
