@@ -107,8 +107,6 @@ class TDBNContours(DBNConfig, ContourConfig):
 class Distillation:
     """How a tracer learns from `--unlabelled` recordings, which a teacher labels."""
 
-    # The teacher is the tracer itself, or a large network on DINOv2, whose weights are then downloaded.
-    network: Literal["tracer", "dinov2"] = "tracer"
     teacher: Schedule = Schedule(0, 0.0)  # The teacher's training, on the labelled frames alone.
     frames: Size = 30_000  # About the most unlabelled frames to take.
     views: Size = 4  # A frame's label is the teacher's mean over this many warps.

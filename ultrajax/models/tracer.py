@@ -89,25 +89,25 @@ class Tracer(nn.Module):
             >>> found.points.shape, found.log_heat.shape
             ((5, 14, 2), (5, 14, 384))
         """
-        levels = unet.descend(stem(frames, self.widths[0]), self.widths)
+        levels = unet.descend(_stem(frames, self.widths[0]), self.widths)
         summary = nn.relu(levels[-1]).mean((1, 2))
-        return vote(unet.ascend(levels), summary, self.landmarks, self.spread)
+        return _vote(unet.ascend(levels), summary, self.landmarks, self.spread)
 
 
-def standardised(frames: Float[Array, "batch height width"]) -> Float[Array, "batch height width"]:
+def _standardised(frames: Float[Array, "batch height width"]) -> Float[Array, "batch height width"]:
     """Returns each frame with a mean of 0 and, unless it is nearly flat, a deviation near 1."""
     centred = frames - frames.mean((1, 2), keepdims=True)
     return centred / (frames.std((1, 2), keepdims=True) + 0.02)
 
 
-def stem(frames: Float[Array, "batch height width"], width: int) -> Maps:
+def _stem(frames: Float[Array, "batch height width"], width: int) -> Maps:
     """Returns `width` channels for each cell. Call it inside a compact module."""
     margin = (STRIDE // 2, STRIDE // 2)  # Centres the 2 x 2 kernel.
-    padded = jnp.pad(standardised(frames), ((0, 0), margin, margin))
+    padded = jnp.pad(_standardised(frames), ((0, 0), margin, margin))
     return unet.Conv(width, (2, 2), padding="VALID", name="stem")(fold(padded[..., None], STRIDE))
 
 
-def vote(maps: Maps, summary: Float[Array, "batch feature"], landmarks: int, spread: bool) -> Landmarks:
+def _vote(maps: Maps, summary: Float[Array, "batch feature"], landmarks: int, spread: bool) -> Landmarks:
     """Lets each cell point at each landmark, and weights what they say. Call it inside a compact module.
 
     Args:

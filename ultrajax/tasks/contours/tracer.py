@@ -4,7 +4,6 @@ import dataclasses
 import math
 from typing import Any
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -17,10 +16,9 @@ from ultrajax.datasets.cache import Examples
 from ultrajax.datasets.unlabelled_recordings import UnlabelledRecordings
 from ultrajax.errors import InputError
 from ultrajax.io.contours import TONGUE_PARTS
-from ultrajax.models.teacher import Teacher
 from ultrajax.models.tracer import STRIDE
 from ultrajax.scan.tongue import inset_places, network_of, slide
-from ultrajax.tasks.contours import large_teacher, teaching
+from ultrajax.tasks.contours import teaching
 from ultrajax.tasks.contours.calibration import calibrated
 from ultrajax.tasks.contours.configs import MOST_CORRECTIONS, TRACER_CONFIGS, adapting
 from ultrajax.tasks.contours.tracer_loss import TracerLoss
@@ -128,18 +126,11 @@ def _fit(
 def _distil(
     config: TracerConfig, trainer: Trainer, start: Params, labelled: _Lessons, unlabelled: Corpus
 ) -> Params:
-    """Trains a teacher on the labelled frames, and then the tracer on those and on the teacher's labels."""
+    """Trains a teacher on the labelled frames, and goes on from it with those and the frames that it labels."""
     settings = config.distillation
-    network: nn.Module = network_of(config)
-    if settings.network == "dinov2":
-        network = Teacher()
-        teacher = large_teacher.train(config, trainer, labelled.examples, labelled.rows)
-    else:
-        teacher = start = (
-            _fit(config, trainer, "teacher", settings.teacher, start, labelled) if labelled else start
-        )
+    teacher = _fit(config, trainer, "teacher", settings.teacher, start, labelled) if labelled else start
     points = trainer.once(
-        "teacher_labels", lambda: teaching.label(network, teacher, unlabelled, settings.views)
+        "teacher_labels", lambda: teaching.label(network_of(config), teacher, unlabelled, settings.views)
     )
     rows = np.flatnonzero(np.isfinite(points[:, 0, 0]) & (unlabelled.splits == "train"))
     if not len(rows):
@@ -148,12 +139,12 @@ def _distil(
         {"canvas": unlabelled.arrays["canvas"], "points": points}, visits(config, unlabelled, rows)
     )
     if not labelled:
-        return _fit(config, trainer, "finetune", config.finetune, start, taught)
+        return _fit(config, trainer, "finetune", config.finetune, teacher, taught)
 
     # The labelled frames are repeated to hold their share, and are still seen `epochs` times in all.
     repeats = math.ceil(len(taught) * (1 / settings.share - 1) / len(labelled))
     schedule = dataclasses.replace(config.finetune, epochs=math.ceil(config.finetune.epochs / repeats))
-    return _fit(config, trainer, "finetune", schedule, start, _joined(labelled, repeats, taught))
+    return _fit(config, trainer, "finetune", schedule, teacher, _joined(labelled, repeats, taught))
 
 
 def _joined(first: _Lessons, repeats: int, second: _Lessons) -> _Lessons:

@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -12,7 +11,7 @@ import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from ultrajax.io.contours import TONGUE_PARTS
-from ultrajax.models.tracer import Landmarks
+from ultrajax.models.tracer import Landmarks, Tracer
 from ultrajax.training import augment, degrade
 from ultrajax.training.steps import Batch
 
@@ -40,15 +39,15 @@ class Shown(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class TracerLoss:
-    """The loss of a network that gives `Landmarks`, on examples with a "canvas" and its "points".
+    """The tracer's loss on examples with a "canvas" and its "points".
 
     Attributes:
-        network: A tracer or a teacher.
+        network: The tracer.
         strength: That of the warps and the changes of light.
         faults: Scales how often each of the faults of `degrade` is added.
     """
 
-    network: nn.Module
+    network: Tracer
     strength: float
     faults: float
 
