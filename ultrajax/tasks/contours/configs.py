@@ -46,7 +46,7 @@ TRACER_CONFIGS = {
         rare=_SWALLOWING,
         distillation=Distillation(teacher=_MUON),
         finetune=_MUON,
-        polish=dataclasses.replace(_MUON, epochs=6, rate=0.0004),
+        polish=dataclasses.replace(_MUON, epochs=20, rate=0.001),
     ),
 }
 

@@ -33,6 +33,8 @@ from ultrajax.training.steps import GradientStep
 
 Params = dict[str, Any]
 
+_UNPOLISHED_SHARE = 0.3  # A blend of the weights before and after polishing does better than either.
+
 
 class TracerTask(ContourTask[TracerConfig]):
     """Contours by the U-Net that ships, which also learns from partly labelled frames."""
@@ -72,9 +74,8 @@ class TracerTask(ContourTask[TracerConfig]):
             trained = _distil(config, trainer, start, labelled, corpus.unlabelled)
         else:
             trained = _fit(config, trainer, "finetune", config.finetune, start, labelled)
-        if labelled:  # Hard augmentation teaches it other scanners, at some cost on clear scans.
-            gentle = dataclasses.replace(config, augment=config.augment / 2, faults=0.0)
-            trained = _fit(gentle, trainer, "polish", config.polish, trained, labelled)
+        if labelled and config.polish.epochs:
+            trained = _polish(config, trainer, trained, labelled)
         own = {name: arrays[name] for name in arrays if name == "calibration"}
         own["params"] = optax.incremental_update(start, trained, config.retain)
         model = Model(config, own, {"input": "fan", **corpus.provenance(rows)})
@@ -123,10 +124,17 @@ def _fit(
     return trainer.fit(Stage(name, step, schedule, setting), start, lessons.examples, rows=lessons.rows)
 
 
+def _polish(config: TracerConfig, trainer: Trainer, start: Params, labelled: _Lessons) -> Params:
+    """Wins back on clear scans what hard augmentation cost."""
+    gentle = dataclasses.replace(config, augment=config.augment / 2, faults=0.0)
+    polished = _fit(gentle, trainer, "polish", config.polish, start, labelled)
+    return optax.incremental_update(start, polished, _UNPOLISHED_SHARE)
+
+
 def _distil(
     config: TracerConfig, trainer: Trainer, start: Params, labelled: _Lessons, unlabelled: Corpus
 ) -> Params:
-    """Trains a teacher on the labelled frames, and goes on from it with those and the frames that it labels."""
+    """Trains a teacher on the labelled frames, and then further, with the frames that it labels."""
     settings = config.distillation
     teacher = _fit(config, trainer, "teacher", settings.teacher, start, labelled) if labelled else start
     points = trainer.once(
