@@ -15,9 +15,9 @@ from ultrajax.scan.view import View
 from ultrajax.training.predict import Predictor
 from ultrajax.training.saved_model import shipped_tracer
 
-# Of `Sighting.likeness`. Real tongues gave 0.65 to 1.1, and two hearts 0.5 and 0.7.
-POSSIBLE = 0.6
-LIKELY = 0.72
+# Of `Sighting.likeness`. Real tongues gave 0.88 to 1.15, and two hearts 0.63 and 0.73.
+POSSIBLE = 0.7
+LIKELY = 0.8
 CERTAIN = 0.85
 
 # Canvas pixels within which a vote agrees with its point: to judge whether there is a tongue, and for
@@ -27,7 +27,7 @@ _CONFIDENCE_RADIUS = 1.15 * _AGREEMENT_RADIUS
 _FULL_EVIDENCE = 100.0
 # These two were chosen on the validation speakers.
 _AGREEMENT_WEIGHT = 40.0
-_CHANCE_AGREEMENT = 0.3
+_CHANCE_AGREEMENT = 0.5
 
 
 class Located(NamedTuple):
@@ -121,7 +121,9 @@ def sight(frames: UInt8[np.ndarray, "frame rows columns"], view: View) -> Sighti
     is_seen = as_given.found | mirrored.found
     if not is_seen.any():
         return Sighting(0.0, None, 1.0)
-    evidence = (mirrored.mirror_logit - as_given.mirror_logit)[is_seen]
+    # Landmarks are learned one way round only, so their votes agree better that way.
+    by_votes = _AGREEMENT_WEIGHT * (as_given.agreement - mirrored.agreement)
+    evidence = (mirrored.mirror_logit - as_given.mirror_logit + by_votes)[is_seen]
     located = as_given
     if evidence.mean() < 0:
         located = mirrored
