@@ -21,7 +21,7 @@ command.text("model", "For recordings: a finished run. Default: the shipped trac
 command.count("times", "Contours in each interval: 1 is its midpoint.", 1, 1, 1000)
 command.text(
     "max_uncertainty",
-    "A point above this is unsure: 3mm, 8px, or 4% of the tongue's length. Default: 5%.",
+    "A point above this is unsure: 3mm, 8px, or 4% of the tongue's length. Default: 9%.",
 )
 command.number(
     "min_confidence",

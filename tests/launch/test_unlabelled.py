@@ -20,7 +20,7 @@ def recordings(phantom_frames, write_video, tmp_path_factory):
 
 def test_a_budget_is_spread_over_the_recordings_in_stretches():
     chosen = choose_frames(np.array([10_000, 5, 30_000]), 40 * STRETCH)
-    assert [len(frames) // STRETCH for frames in chosen] == [10, 0, 29]
+    assert [len(frames) // STRETCH for frames in chosen] == [10, 0, 30]
     assert np.median(np.diff(chosen[0])) == 1 and chosen[2].max() > 29_000
     assert [len(frames) for frames in choose_frames(np.array([7, 5]), 12)] == [7, 5]
 

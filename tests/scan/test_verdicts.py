@@ -130,7 +130,7 @@ def test_other_organs_are_never_ok(name):
 
 
 def test_a_point_outside_the_scan_is_not_sure(frames, traced):
-    left = int(traced(frames).points[:, 1, 0].mean())
+    left = int(traced(frames).points[:, 2, 0].mean())
     contours = traced(frames, crop=(left, 0, frames.shape[2], frames.shape[1]), tip="right")
     outside = contours.points[..., 0] < left - 0.5
     assert outside.any() and not contours.confidence[outside].any()

@@ -89,7 +89,7 @@ class ManySteps(Trainer):
         ("gestures", [], [*PRETRAINING, "head", "finetune"], 1),
         ("age", [], ["finetune"], 1),
         ("age", ["age_cnn_paper"], ["finetune"], 1),
-        ("tracer", [], ["finetune"], 1),
+        ("tracer", [], ["finetune", "polish"], 1),
         ("screener", [], ["screener"], 1),
     ],
 )

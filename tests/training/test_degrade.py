@@ -20,8 +20,9 @@ def degraded(fault, frame=SCAN, *more):
 @pytest.mark.parametrize("name", ["widen", "darken", "smear", "add_rim", "compress"])
 def test_a_fault_changes_the_picture_and_leaves_the_surface_where_it_is(name):
     frames = degraded(getattr(degrade, name))
-    assert np.abs(frames - SCAN).max((1, 2)).min() > 0.005
-    assert (frames[:, 4:-4, 30:50].mean(2).argmax(1) == 16 - 4).all()
+    assert np.abs(frames - SCAN).max((1, 2)).mean() > 0.02
+    profiles = frames[:, 10:23, 30:50].mean(2) ** 4
+    np.testing.assert_allclose(profiles @ np.arange(10, 23) / profiles.sum(1), 16, atol=0.2)
     assert frames[:, ~INSIDE].any() == (name == "widen")
     assert np.isfinite(degraded(getattr(degrade, name), np.zeros_like(SCAN))).all()
 

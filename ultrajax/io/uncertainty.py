@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int
 from ultrajax.io.contours import Contours
 
 # A point is unsure above this percentage, or if it has no uncertainty, below this confidence.
-UNSURE_PERCENT = 5.0
+UNSURE_PERCENT = 9.0  # The root, the least sure point, is usually near 6%.
 UNSURE_CONFIDENCE = 0.5
 
 Unit = Literal["mm", "px", "%"]

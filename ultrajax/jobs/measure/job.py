@@ -50,7 +50,7 @@ def measure_files(
         model: A finished run, to trace recordings with. By default the shipped tracer is used.
         times: How many contours to take from each interval, up to 1,000. With 1 it is that at the midpoint.
         max_uncertainty: A point whose uncertainty is above this is unsure. It has a unit: "3mm", "8px", or
-            "4%" of the tongue's length. By default it is 5%.
+            "4%" of the tongue's length. By default it is 9%.
         min_confidence: A point below this confidence, from 0 to 1, is unsure. If it is given alone,
             uncertainty plays no part. By default it is 0.5, for those points that have no uncertainty.
         partial: Whether a contour with missing or unsure ends is measured between its sure points.
