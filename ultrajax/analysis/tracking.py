@@ -22,7 +22,7 @@ LONGEST_GAP = 0.1
 _CUTOFF_HZ = 15.0
 # Movement across the curve has that cutoff at a point that jitters this much, and a higher one at a steadier
 # point. The lower it is, the fewer frames jump, and the more of a brief movement is lost.
-_JITTER = 0.01
+_JITTER = 0.014
 # A point's weight falls with this power of its uncertainty.
 _SURENESS_POWER = 5
 # A point has half its weight when it is this far from its slow path, or from its neighbours' movement.

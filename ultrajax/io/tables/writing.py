@@ -36,6 +36,7 @@ def table_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Column
                 rows = slice(start, start + _ROWS_AT_ONCE)
                 cells_by_column = (to_cells(columns[name][rows]) for name in header)
                 writer.writerows(zip(*cells_by_column, strict=True))
+            file.flush()  # A full disk must show before any of a job's tables is put in place.
 
         yield append
 

@@ -54,14 +54,14 @@ TRACER_CONFIGS = {
 def adapting(start: TracerConfig, frames: int) -> TracerConfig:
     """Returns a short schedule for a few corrected frames, all of which are used, or for none."""
     epochs = max(_ADAPTING_EXAMPLES // frames, 20) if frames else _ADAPTING_EXAMPLES // _ADAPTING_FRAMES
-    schedule = Schedule(epochs, 0.0003, batch_size=10, anneal=True)
+    schedule = Schedule(epochs, 0.0002, batch_size=10, anneal=True)
     return dataclasses.replace(
         start,
         finetune=schedule,
         distillation=Distillation(teacher=schedule, frames=_ADAPTING_FRAMES),
         polish=Schedule(0, 0.0),
         holdout=0.0,
-        augment=0.5,
+        augment=0.7,
         faults=0.0,
         retain=0.4,
         rare="",
