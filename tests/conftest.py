@@ -14,6 +14,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from ultrajax.datasets import phantom
+from ultrajax.launch.jax_options import keep_compiled_code
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
@@ -22,6 +23,7 @@ SHARED = Path(__file__).parents[2] / "shared" / "data"
 def cache_dir(tmp_path_factory):
     """One cache for all commands, and never the user's."""
     os.environ["ULTRAJAX_CACHE_DIR"] = str(path := tmp_path_factory.mktemp("cache"))
+    keep_compiled_code(path)  # JAX opens its cache once, so this must come before anything is compiled.
     return path
 
 

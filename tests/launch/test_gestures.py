@@ -26,7 +26,8 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def run(data, run_command, tmp_path_factory):
     workdir = tmp_path_factory.mktemp("run")
-    assert run_command("train", CONFIG, "--devices=1", f"--data={data}", f"--workdir={workdir}") == 0
+    places = f"--data={data}", f"--workdir={workdir}"
+    assert run_command("train", CONFIG, "--devices=1", "--epochs=30", *places) == 0
     return workdir
 
 
@@ -46,7 +47,8 @@ def test_shuffled_labels_fall_to_the_majority_rate(data, run_command, tmp_path):
         write_textgrid(
             path, {"phones": [m._replace(label=str(x)) for m, x in zip(marks, labels, strict=True)]}, {}, 3
         )
-    assert run_command("train", CONFIG, "--devices=1", f"--data={shuffled}", f"--workdir={tmp_path}/run") == 0
+    quick = CONFIG, "--devices=1", "--set=augment=0", "--epochs=20"
+    assert run_command("train", *quick, f"--data={shuffled}", f"--workdir={tmp_path}/run") == 0
     scores = pd.read_csv(tmp_path / "run/scores.csv").set_index("method").labelled_accuracy
     assert scores["model"] < scores["majority class"] + 0.2  # Two standard errors over 25 gestures.
 

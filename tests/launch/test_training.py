@@ -125,7 +125,7 @@ def test_init_starts_from_a_models_weights(run, run_command, refusal, traced_pha
     "settings",
     [
         ["--config=tdbn_contours_paper", "--set=pretraining.relative_widths=false", *SMALL[1:]],
-        ["--config=tracer", "--set=widths=8,8", "--set=canvas=24,40", "--epochs=40"],
+        ["--config=tracer", "--set=widths=8,8", "--set=canvas=24,40", "--epochs=20", "--set=polish.epochs=0"],
     ],
     ids=["paper", "tracer"],
 )

@@ -93,7 +93,9 @@ def reproduce_age(
     Example:
         >>> import ultrajax
         >>> small = {"canvas": (10, 12), "finetune.epochs": 1}
-        >>> summary, by_frame, by_child = ultrajax.reproduce_age("runs/demo/children", "out", overrides=small)
+        >>> summary, by_frame, by_child = ultrajax.reproduce_age(
+        ...     "runs/demo/children", "out", overrides=small, devices=1
+        ... )
         >>> summary.scores["here"]["children"], list(by_child.scores)[:3]
         (40, ['none', 'rotation 5', 'rotation 10'])
     """

@@ -58,7 +58,7 @@ def reproduce_contours(
 
     Example:
         >>> import ultrajax
-        >>> small = {"canvas": (32, 32), "widths": [8], "finetune.epochs": 1}
+        >>> small = {"canvas": (32, 32), "widths": [8], "faults": 0, "finetune.epochs": 1, "polish.epochs": 0}
         >>> report = ultrajax.reproduce_contours(
         ...     "runs/demo/traced", "runs/fig3", configs=["tracer"], overrides=small
         ... )

@@ -82,7 +82,7 @@ def reproduce_gestures(
     Example:
         >>> import ultrajax
         >>> by_frame, by_speaker = ultrajax.reproduce_gestures(
-        ...     "runs/demo/recordings", "runs/table", frames=100, width=0.01
+        ...     "runs/demo/recordings", "runs/table", frames=100, width=0.01, devices=1
         ... )
         Frames by class: ...
         >>> by_frame.scores["tDBN 646-646-3230"]["published"]
