@@ -3,6 +3,10 @@ from pathlib import Path
 
 # Set before JAX starts, so that every test also exercises pmap over two devices.
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
+# Compiling takes much of the tests' time, and their arrays are small.
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true"
+)
 
 import importlib
 from fractions import Fraction

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import os
 import shutil
 from pathlib import Path
 
@@ -15,11 +16,15 @@ MODULES = [
     for path in sorted((ROOT / "ultrajax").rglob("*.py"))
     if ">>> " in path.read_text(encoding="utf-8")
 ]
+# Each trains dozens of models, as the tests of its command do.
+SLOW = ["ultrajax.papers.berry_fasel.gestures", "ultrajax.papers.xu_csapo_feng"]
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     """Examples that need data or a model take them from the demo."""
+    if finished := os.environ.get("ULTRAJAX_DEMO"):
+        return Path(finished)
     folder = tmp_path_factory.mktemp("demo")
     ultrajax.run_demo(folder)
     return folder
@@ -27,6 +32,8 @@ def demo(tmp_path_factory):
 
 @pytest.mark.parametrize("name", MODULES)
 def test_examples(name, request, tmp_path_factory, monkeypatch):
+    if name in SLOW and not os.environ.get("ULTRAJAX_SLOW"):
+        pytest.skip("It takes minutes. Set ULTRAJAX_SLOW=1 to run it.")
     docstrings = [
         each for each in doctest.DocTestFinder().find(importlib.import_module(name)) if each.examples
     ]
