@@ -36,7 +36,9 @@ def warp(key: PRNGKeyArray, frame: Frame, points: Points, strength: float | Arra
     change = _Warp.draw(key, frame.shape, strength)
     height, width = frame.shape
     source_column, source_row = change.source_of(jnp.arange(width)[None], jnp.arange(height)[:, None])
-    return map_coordinates(frame, [source_row, source_column], order=1), change.moved(points)
+    warped = map_coordinates(frame, [source_row, source_column], order=1)
+    # Without the barrier, XLA warps again for each later use of a pixel, which costs a CPU ten times as much.
+    return jax.lax.optimization_barrier(warped), change.moved(points)
 
 
 def unwarp(key: PRNGKeyArray, shape: tuple[int, ...], points: Points, strength: float | Array) -> Points:
