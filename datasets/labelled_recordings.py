@@ -3,7 +3,7 @@
 import collections
 import math
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,16 @@ from ultrajax.configs import Labelling
 from ultrajax.datasets.cache import FolderBuilder, tensor
 from ultrajax.datasets.streaming_builder import Example
 from ultrajax.errors import InputError
+from ultrajax.io.contours import OTHER_PARTS, TONGUE_PARTS
 from ultrajax.io.inputs.companions import grid_beside, sound_beside
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.labels.marks import Mark, read_marks
 from ultrajax.io.recording import spread
 from ultrajax.io.recording_formats import ult
 from ultrajax.messages import with_progress
-from ultrajax.scan.canvases import in_context
 from ultrajax.scan.finder import ScanFinder
+from ultrajax.scan.observer import Observer
+from ultrajax.training.saved_model import shipped_tracer
 
 
 class LabelledRecordings(FolderBuilder):
@@ -34,10 +36,13 @@ class LabelledRecordings(FolderBuilder):
         canvas: The height and width that scans are fitted to.
         context_ms: The offsets of the neighbouring frames that an example holds, in milliseconds.
         orient: As in the config. It is true by default.
+        landmarks: Whether each example has the shipped tracer's landmarks too. It is false by default.
 
     Facts:
         labels: How many marks have each label, before labels are mapped to classes.
         frames: How many examples each class has.
+        marks: Each recording's marks of the classes, as `[start, end, class]`.
+        other_voices: Each recording's stretches in which someone else speaks, in the same form.
         missed: How many marks of the classes got no frame.
         from_intervals: How many marks of the classes are intervals, and not points.
         notes: Each thing to tell the user, with the last recording that it was true of.
@@ -51,6 +56,7 @@ class LabelledRecordings(FolderBuilder):
         """Returns the features of one frame with its neighbours."""
         return {
             "frames": tensor(np.uint8, len(self.options["context_ms"]), *self.options["canvas"]),
+            **landmark_features(self.options),
             "label": tfds.features.Text(),
             "frame": np.int32,
             "time": np.float64,
@@ -66,8 +72,8 @@ class LabelledRecordings(FolderBuilder):
                     yield parameter_file
 
     def other_inputs(self) -> object:
-        """Returns which recordings have a sound beside them, since a silent video's times count from it."""
-        return [bool(sound_beside(source.path)) for source in self.sources]
+        """Returns the tracer, and which recordings have a sound: a silent video's times count from it."""
+        return shipped_tracer().digest, [bool(sound_beside(source.path)) for source in self.sources]
 
     def label_files(self, source: Source) -> list[Path]:
         """Returns the files of a recording's labels, if it has any. The first holds its `marks`."""
@@ -95,6 +101,7 @@ class LabelledRecordings(FolderBuilder):
             raise InputError(f"{self.folder} has no labels. Put NAME.TextGrid beside each recording NAME.")
         facts["labels"] = collections.Counter(mark.label for marks in as_written.values() for mark in marks)
         self._marks = {name: self._as_classes(marks) for name, marks in as_written.items()}
+        facts.update(marks=self._marks, other_voices={})
         self._classes = {mark.label for marks in self._marks.values() for mark in marks}
         if not self._classes:
             found = ", ".join(facts["labels"]) or "none at all"
@@ -134,7 +141,8 @@ class LabelledRecordings(FolderBuilder):
         self.info.metadata["missed"] += missed
         self.info.metadata["from_intervals"] += sum(mark.end > mark.start for mark in marks)
 
-        is_own_speech = ~labelling.within(times, self.other_voices(source))
+        other_voices = self.info.metadata["other_voices"][source.name] = self.other_voices(source)
+        is_own_speech = ~labelling.within(times, other_voices)
         labels = {frame: label for frame, label in labels.items() if is_own_speech[frame]}
         unlabelled = unlabelled[is_own_speech[unlabelled]]
         if not labels:
@@ -152,16 +160,31 @@ class LabelledRecordings(FolderBuilder):
         labels = self._choose_frames(source, recording.times)
         frames = np.array(sorted(labels))
         scan = ScanFinder().usable(recording, self.options.get("orient", True))
-        stacks = in_context(recording, scan, frames, self.options["canvas"], self.options["context_ms"])
+        stacks = observer_for(self.options).stacks(recording, scan, frames, self.options["context_ms"])
         for frame, stack in zip(frames.tolist(), stacks, strict=True):
-            if not stack.any():
+            canvases = stack.pop("canvas")
+            if not canvases.any():
                 self.skip_frame(source, frame, "It is blank, damaged or not ultrasound.")
                 continue
             yield {
-                "frames": stack,
+                "frames": canvases,
+                **stack,
                 "label": labels[frame],
                 "frame": frame,
                 "speaker": source.speaker,
                 "recording": source.name,
                 "time": recording.times[frame],
             }
+
+
+def observer_for(options: Mapping[str, Any]) -> Observer:
+    """Returns what draws the frames of a builder that has these options."""
+    return Observer(options["canvas"], shipped_tracer() if options.get("landmarks") else None)
+
+
+def landmark_features(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the feature of a stack's landmarks, if the options ask for them."""
+    if not options.get("landmarks"):
+        return {}
+    count = len(TONGUE_PARTS) + len(OTHER_PARTS)
+    return {"landmarks": tensor(np.float32, len(options["context_ms"]), count, 2)}

@@ -1,4 +1,4 @@
-"""The TFDS builder for recordings that have no labels."""
+"""The TFDS builders for recordings that have no labels."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,6 +9,7 @@ import tensorflow_datasets as tfds
 from jaxtyping import Int
 
 from ultrajax.datasets.cache import FolderBuilder, tensor
+from ultrajax.datasets.labelled_recordings import landmark_features, observer_for
 from ultrajax.datasets.streaming_builder import Example
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.recording import spread
@@ -16,6 +17,7 @@ from ultrajax.io.recording_formats import ult
 from ultrajax.messages import with_progress
 from ultrajax.scan.canvases import Canvases
 from ultrajax.scan.finder import ScanFinder
+from ultrajax.training.saved_model import shipped_tracer
 
 STRETCH = 24  # Frames are taken in runs of this length, so that each has neighbours.
 
@@ -66,6 +68,32 @@ class UnlabelledRecordings(FolderBuilder):
         for time, canvas in zip(recording.times[frames], canvases.of(recording, frames), strict=True):
             if not isinstance(canvas, str) and canvas.any():
                 yield {"canvas": canvas, "time": time, "speaker": source.speaker, "recording": source.name}
+
+
+class UnlabelledStacks(UnlabelledRecordings):
+    """Holds frames of any recordings with their neighbours, as a gesture model sees them.
+
+    Options:
+        frames: As above. The others are `canvas`, `context_ms`, `orient` and `landmarks`, as for
+            `LabelledRecordings`.
+    """
+
+    def features(self) -> dict[str, Any]:
+        """Returns the features of one frame with its neighbours."""
+        canvases = tensor(np.uint8, len(self.options["context_ms"]), *self.options["canvas"])
+        return {"canvas": canvases, "time": np.float64, **landmark_features(self.options)}
+
+    def other_inputs(self) -> object:
+        """Returns the tracer that finds the landmarks."""
+        return shipped_tracer().digest
+
+    def _frames_of(self, source: Source, frames: Int[np.ndarray, " frame"]) -> Iterator[Example]:
+        recording = source.open()
+        scan = ScanFinder().usable(recording, self.options["orient"])
+        stacks = observer_for(self.options).stacks(recording, scan, frames, self.options["context_ms"])
+        for time, stack in zip(recording.times[frames], stacks, strict=True):
+            if stack["canvas"].any():
+                yield stack | {"time": time, "speaker": source.speaker, "recording": source.name}
 
 
 def choose_frames(lengths: Int[np.ndarray, " recording"], most: int) -> list[Int[np.ndarray, " frame"]]:

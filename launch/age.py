@@ -12,6 +12,7 @@ from ultrajax.launch.command import Command
 command = Command(__doc__, inputs="Name at least one file or folder.")
 command.text("out", "Name a folder for the table and the heat maps.", required=True)
 command.text("model", "Name a finished run of age_cnn.", required=True)
+command.switch("force", "Estimates from what is unlike the model's training data too.")
 inputs.add_flags(command, ["tip"])
 
 
@@ -19,9 +20,10 @@ inputs.add_flags(command, ["tip"])
 def main() -> int:
     jax_options.split_cpu()
     given = command.flags
-    return command.report(
-        ultrajax.estimate_ages(command.inputs, given.out, model=given.model, **inputs.keywords(command))
+    outcome = ultrajax.estimate_ages(
+        command.inputs, given.out, model=given.model, force=given.force, **inputs.keywords(command)
     )
+    return command.report(outcome)
 
 
 if __name__ == "__main__":

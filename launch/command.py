@@ -58,9 +58,9 @@ class Command:
         """Defines a flag that takes a whole number."""
         flags.DEFINE_integer(name, default, help, least, most, self.flags)
 
-    def switch(self, name: str, help: str) -> None:
-        """Defines a flag that is off unless it is given."""
-        flags.DEFINE_bool(name, False, help, self.flags)
+    def switch(self, name: str, help: str, default: bool | None = False) -> None:
+        """Defines a flag that is on as `--name`, and off as `--noname`."""
+        flags.DEFINE_bool(name, default, help, self.flags)
 
     def report(self, outcome: Outcome) -> int:
         """Prints a job's summary, and returns the exit status."""

@@ -64,7 +64,7 @@ def add_training_flags(command: Command, required: bool = True) -> None:
     add_data_flags(command, required=False)
     add_run_flags(command)
     command.text("init", "A finished run, or 'pretrained', whose weights to start from.")
-    command.text("unlabelled", "A folder of any recordings, which a tracer learns from too.")
+    command.text("unlabelled", "A folder of any recordings, which a tracer or an RBM stack learns from too.")
     cluster.add_flags(command.flags)
 
 

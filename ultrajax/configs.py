@@ -97,6 +97,7 @@ class TDBNContours(DBNConfig, ContourConfig):
 
     dataset: str = "traced_frames"
     label: Literal["points", "drawn"] = "points"
+    tight: bool = False  # Whether it is shown an enlarged tongue, as a tracer is.
 
     def __post_init__(self) -> None:
         if self.label == "drawn" and self.augment:
@@ -157,8 +158,12 @@ class GestureConfig(DBNConfig):
     context_ms: Annotated[tuple[float, ...], msgspec.Meta(min_length=1)] = (0.0,)  # The frames seen at once.
     sequence: bool = False  # Whether a hidden Markov model joins the frames' posteriors.
     label_smoothing: Share = 0.0
-    # This is taken off the log odds of "none" in prediction: fewer misses, and more false alarms.
-    none_penalty: float = 0.0
+    # This is taken off the log odds of "none" in prediction: fewer misses, and more false alarms. If it is
+    # None, calibration chooses it.
+    none_penalty: float | None = 0.0
+    calibration: Share = 0.0  # The share of training speakers on whom posteriors are calibrated.
+    landmarks: Count = 0  # Copies of the tracer's landmarks that the network is given beside the image.
+    register: bool = False  # Whether a recording is turned, zoomed and shifted to lie like the training data.
     # Whether a scan is turned to have its probe below and its tip on the right, as they are found. If not,
     # only a given side turns it, and the model learns the way that its data lay.
     orient: bool = False

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from ultrajax.configs import AgeConfig
 from ultrajax.errors import InputError
@@ -20,6 +20,7 @@ from ultrajax.jobs.outcome import Outcome
 from ultrajax.jobs.paths import Location, Locations
 from ultrajax.jobs.runner import Prediction, Scanned, running
 from ultrajax.plots.age import heat_over
+from ultrajax.tasks import familiarity
 from ultrajax.tasks.age.predict import estimator, load_age_model, on_scanlines
 from ultrajax.training.saved_model import Model
 
@@ -27,7 +28,13 @@ _MOST_FRAMES = 64  # Neighbouring frames say the same, so more would not steady 
 
 
 def estimate_ages(
-    inputs: Locations, out: Location, *, model: Location, recordings: Location | None = None, **settings: Any
+    inputs: Locations,
+    out: Location,
+    *,
+    model: Location,
+    force: bool = False,
+    recordings: Location | None = None,
+    **settings: Any,
 ) -> Outcome:
     """Writes an age and a heat map for each `.ult` file, as `ultrajax age` does.
 
@@ -37,6 +44,7 @@ def estimate_ages(
         inputs: A `.ult` file or a folder of them, or several.
         out: The folder for `ages.csv` and the heat maps. A second call goes on from what is there.
         model: A finished run of an age config.
+        force: Whether to estimate from what is unlike the model's training data too.
         recordings: A table of settings, with a row for each recording.
         **settings: Those of `read_recording`, of which `tip` matters here.
 
@@ -60,14 +68,18 @@ def estimate_ages(
         rows = []
         for prediction in runner.run(_AgeJob(loaded), resolver.check):
             scanned = prediction.scanned
-            outcome.report(str(scanned.source.path), scanned.verdict.status, scanned.verdict.notes)
-            with outcome.surviving():
-                _write_heat_map(runner.out, prediction)
-            rows.append(_row(prediction, loaded))
+            judgement = familiarity.judge(loaded, prediction.arrays["likeness"])
+            status = judgement.status(scanned.verdict, force)
+            outcome.report(str(scanned.source.path), status.name, status.notes)
+            years = prediction.arrays["years"][force | ~judgement.is_unlike]
+            if len(years):
+                outcome.done += 1
+                with outcome.surviving():
+                    _write_heat_map(runner.out, prediction)
+            rows.append(_row(scanned.source, years, status.name, loaded))
         if rows:
             with runner.out.write("ages.csv") as path:
                 write_records(path, rows)
-    outcome.done = len(rows)
     if outcome.done:
         youngest, oldest = loaded.facts["age_range"]
         outcome.summary += [
@@ -100,10 +112,11 @@ class _AgeJob:
         frames = [frame for frame in raw.read_resampled(scanned.frames, canvas) if frame.any()]
         if not frames:
             raise InputError(f"{scanned.source.path} has only blank frames. Export it again.")
-        years, heat = self._estimate(frames)
+        years, heat, likeness = self._estimate(frames)
         probe = raw.probe.resampled(canvas)
         return {
             "years": years,
+            "likeness": likeness,
             "heat": heat.mean(0),
             "mean_frame": np.mean(frames, axis=0).round().astype(np.uint8),
             "geometry": [probe.offset, probe.angle],
@@ -119,16 +132,17 @@ def _write_heat_map(out: OutputFolder, prediction: Prediction) -> None:
         heat_over(probe.draw(frame), heat).save(path, compress_level=1)
 
 
-def _row(prediction: Prediction, model: Model[AgeConfig]) -> dict[str, Any]:
-    years = prediction.arrays["years"]
+def _row(
+    source: Source, years: Float[np.ndarray, " frame"], status: str, model: Model[AgeConfig]
+) -> dict[str, Any]:
     youngest, oldest = model.facts["age_range"]
     return {
-        "recording": prediction.scanned.source.name,
+        "recording": source.name,
         "frames": len(years),
-        "age_years": round(float(years.mean()), 3),
+        "age_years": round(float(years.mean()), 3) if len(years) else np.nan,
         "age_sd": round(float(years.std(ddof=1)), 3) if len(years) > 1 else np.nan,
-        "speaker": prediction.scanned.source.speaker,
+        "speaker": source.speaker,
         "trained_from": youngest,
         "trained_to": oldest,
-        "status": prediction.scanned.verdict.status,
+        "status": status,
     }

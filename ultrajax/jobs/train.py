@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ultrajax.cache import cache_folder
-from ultrajax.configs import Config, override
+from ultrajax.configs import Config, DBNConfig, override
 from ultrajax.errors import InputError
 from ultrajax.jobs.paths import Location, as_path
 from ultrajax.tasks import experiment
@@ -38,7 +38,7 @@ def train(
         workdir: The run's folder. The same call goes on from what is there.
         overrides: Fields of the config to change, as `--set` does: `{"finetune.epochs": 5}`.
         init: A finished run, or "pretrained", whose weights to start from.
-        unlabelled: A folder of any recordings, which a tracer learns from too.
+        unlabelled: A folder of any recordings, which a tracer or an RBM stack learns from too.
         recordings: A table of settings, with a row for each recording.
         devices: How many of each host's devices to use. By default all are.
         cache_dir: Where prepared data is kept.
@@ -80,7 +80,7 @@ def pretrain(
         workdir: The run's folder, from which `finetune` goes on.
         overrides: Fields of the config to change, as `--set` does.
         init: A finished run, or "pretrained", whose weights stand in for pretraining.
-        unlabelled: A folder of any recordings, which a tracer learns from too.
+        unlabelled: A folder of any recordings, which a tracer or an RBM stack learns from too.
         recordings: A table of settings, with a row for each recording.
         devices: How many of each host's devices to use. By default all are.
         cache_dir: Where prepared data is kept.
@@ -256,6 +256,10 @@ def _run(
     if not (folders.labelled or (folders.unlabelled and init)):
         raise InputError("There are no labels to learn from. Give --data, or both --init and --unlabelled.")
     config = as_begun(chosen_config(base, overrides), workdir)
+    if init and folders.unlabelled and isinstance(config, DBNConfig):
+        raise InputError(
+            "This config uses --unlabelled to pretrain, which --init stands in for. Give only one."
+        )
     refuse_foreign(workdir)
     examples = experiment.load_examples(config, folders.labelled) if folders.labelled else None
     origin = None

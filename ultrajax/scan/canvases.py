@@ -8,10 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
-from jaxtyping import Bool, Float, Int, UInt8
+from jaxtyping import Bool, Float, Int
 from PIL import Image
 
-from ultrajax.io.frame_times import nearest_frames
 from ultrajax.io.recording import Frame, Recording
 from ultrajax.scan.covers import Cells, Cover, Examiner
 from ultrajax.scan.verdict import Scan
@@ -128,33 +127,3 @@ def _is_alike(first: Cover, second: Cover) -> bool:
         first.is_ultrasound == second.is_ultrasound
         and np.count_nonzero(first.sure != second.sure) < _ALIKE_CELLS
     )
-
-
-def in_context(
-    recording: Recording,
-    scan: Scan,
-    frames: Int[np.ndarray, " wanted"],
-    shape: tuple[int, int],
-    offsets_ms: Sequence[float],
-) -> Iterator[UInt8[np.ndarray, "offset height width"]]:
-    """Yields for each of the rising `frames` the canvases at these offsets from it. Nothing else is read.
-
-    A frame that has no canvas comes as all black, and a frame stands in for a neighbour that has none.
-    """
-    recording.require_times()
-    blank = np.zeros(shape, np.uint8)
-    neighbours = nearest_frames(recording.times, recording.times[frames, None] + np.divide(offsets_ms, 1000))
-    rows = np.c_[frames, neighbours]
-    needed = np.unique(rows)
-    unread = zip(needed.tolist(), Canvases(scan, shape).of(recording, needed), strict=True)
-    window: dict[int, np.ndarray] = {}
-    for own, *others in map(np.ndarray.tolist, rows):
-        while max(own, *others) not in window:
-            number, canvas = next(unread)
-            window[number] = blank if isinstance(canvas, str) else canvas
-        while min(window) < min(own, *others):
-            del window[min(window)]
-        usable = [
-            other if window[own] is not blank and window[other] is not blank else own for other in others
-        ]
-        yield np.stack([window[number] for number in usable])

@@ -100,21 +100,25 @@ class Corpus:
         if name := self._own_test_split:
             return Split(np.flatnonzero(self.splits == "train"), np.flatnonzero(self.splits == name), name)
         unit, groups = self.groups
-        names = np.random.default_rng(seed).permutation(np.unique(groups))
-        if len(names) < 2:
+        count = len(set(groups))
+        if count < 2:
             raise InputError(
                 "The data is a single recording, so none can be held out. Add more, or give --holdout=0."
             )
-        held: list[str] = []
-        for name in names:
-            keeps_every_class = set(self.labels[~np.isin(groups, [*held, name])]) == set(self.labels)
-            if keeps_every_class and len(held) < max(round(holdout * len(names)), 1):
-                held.append(name)
+        held = _spare_groups(groups, self.labels, holdout, seed)
         if not held:
             raise InputError(
                 f"Each {unit} has the only examples of some class. Add more data, or give --holdout=0."
             )
-        return _split(np.isin(groups, held), f"{len(held)} held-out {unit}(s) of {len(names)}")
+        return _split(np.isin(groups, held), f"{len(held)} held-out {unit}(s) of {count}")
+
+    def spare(self, rows: Int[np.ndarray, " row"], share: float, seed: int) -> Bool[np.ndarray, " row"]:
+        """Chooses about this share of the rows' speakers, or else recordings, and leaves every class."""
+        held: list[str] = []
+        for groups in (self.speakers[rows], self.recordings[rows]):
+            if share and (held := _spare_groups(groups, self.labels[rows], share, seed)):
+                break
+        return np.isin(groups, held)
 
     def learning_from(self, unlabelled: "Corpus", held_out: Int[np.ndarray, " row"]) -> "Corpus":
         """Returns the corpus with these unlabelled frames, less any of a held-out speaker or recording."""
@@ -188,6 +192,17 @@ def inherited_from(parent: Model) -> list[dict[str, Any]]:
 
 def _is_in(lineage: Sequence[Mapping[str, Any]], speaker: str) -> bool:
     return any(_hash(facts["data"], speaker) in facts["speakers"] for facts in lineage)
+
+
+def _spare_groups(groups: np.ndarray, labels: np.ndarray, share: float, seed: int) -> list[str]:
+    """Chooses about this share of the groups, but none that would take the last examples of a class."""
+    names = np.random.default_rng(seed).permutation(np.unique(groups))
+    wanted = max(round(share * len(names)), 1)
+    held: list[str] = []
+    for name in names:
+        if len(held) < wanted and set(labels[~np.isin(groups, [*held, name])]) == set(labels):
+            held.append(name)
+    return held
 
 
 def _split(held: Bool[np.ndarray, " example"], name: str) -> Split:

@@ -1,9 +1,11 @@
 """What the deep belief networks for contours and for gestures share: their input, and their pretraining.
 
-Their examples have a `canvas` (or a stack of them) and either `points` on it or a flat `label`.
+Their examples have a `canvas` (or a stack of them) and either `points` on it or a flat `label`. A stack may
+come with its `landmarks`.
 """
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, Self
 
 import jax
@@ -11,9 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from ultrajax.configs import DBNConfig, Pretraining, Schedule
+from ultrajax.configs import DBNConfig, Pretraining, Schedule, flatten, override, to_json
 from ultrajax.io.recording import spread
 from ultrajax.tasks import pixels
+from ultrajax.tasks.corpus import Corpus
 from ultrajax.training import augment, translation
 from ultrajax.training.batches import Arrays
 from ultrajax.training.loop import Trainer
@@ -21,8 +24,10 @@ from ultrajax.training.saved_model import Model
 from ultrajax.training.steps import Batch
 
 ARCHITECTURE = ("canvas", "pool", "ridges", "pretraining")
+UNLABELLED_FRAMES = 10_000  # About the most that the stack learns from.
 
 _HELD_SHARE = 0.25  # Of a stack's frames: those that augmentation replaces by the middle one.
+_LANDMARK_JITTER = 0.3  # Canvas pixels, at any strength of augmentation.
 # The fan's edge is lit in few frames, and its contrast would otherwise shout when it is.
 _LEAST_CONTRAST_DEVIATION = 0.5
 
@@ -49,9 +54,16 @@ AUTOTRACE = Pretraining(
 
 
 def pretrain(
-    config: DBNConfig, trainer: Trainer, examples: Arrays, rows: Int[np.ndarray, " row"]
+    config: DBNConfig,
+    trainer: Trainer,
+    examples: Arrays,
+    rows: Int[np.ndarray, " row"],
+    unlabelled: Corpus | None,
 ) -> tuple[Scalings, translation.Stack]:
-    """Fits the scaling of image and label to a sample of the rows, and then trains the stack on them all."""
+    """Fits the scaling of image and label to a sample of the rows, and then trains the stack on them all.
+
+    The stack first learns from the images of any `unlabelled` frames.
+    """
     features = Features.of(config)
     # One size of sample means one compilation. Repeats fill it up, and are cut off again.
     sample = np.resize(rows[spread(len(rows), pixels.SAMPLE_SIZE)], pixels.SAMPLE_SIZE)
@@ -63,8 +75,27 @@ def pretrain(
         "label": pixels.fit_scaling(labels),
     }
     sizes = images.shape[1], labels.shape[1]
-    stack = translation.pretrain(trainer, config.pretraining, features, sizes, examples, scalings, rows)
-    return scalings, stack
+    common = trainer, config.pretraining, features, sizes
+    start = []
+    if unlabelled and (usable := np.flatnonzero(unlabelled.splits == "train")).size:
+        no_label = {"label": pixels.fit_scaling(np.zeros((1, 0), np.float32))}
+        start = translation.pretrain_unlabelled(
+            *common, inputs_in(unlabelled.arrays), scalings | no_label, usable
+        )
+    return scalings, translation.pretrain(*common, examples, scalings, rows, start)
+
+
+def shaped_like[ConfigT: DBNConfig](start: ConfigT, config: ConfigT, architecture: Sequence[str]) -> ConfigT:
+    """Returns the config with these fields of `start`, whose defaults may have been an earlier release's."""
+    return override(
+        config,
+        {name: value for name, value in flatten(to_json(start)) if name.partition(".")[0] in architecture},
+    )
+
+
+def inputs_in(arrays: Arrays) -> dict[str, np.ndarray]:
+    """Returns those of the examples' arrays that the network is shown."""
+    return {name: arrays[name] for name in ("canvas", "landmarks") if name in arrays}
 
 
 def scalings_in(arrays: dict[str, Any]) -> Scalings:
@@ -72,24 +103,24 @@ def scalings_in(arrays: dict[str, Any]) -> Scalings:
     return {"image": arrays["image"], "label": arrays["label"]}
 
 
-def first_filters(model: Model[DBNConfig]) -> Float[np.ndarray, "filter height width"]:
-    """Returns the first layer's weights as pictures, one for each hidden unit and frame of a stack."""
+def first_filters(model: Model[DBNConfig], frames: int = 1) -> Float[np.ndarray, "filter height width"]:
+    """Returns the first layer's weights as pictures, one for each hidden unit and of a stack's `frames`."""
     height, width = (side // model.config.pool for side in model.config.canvas)
-    return model.arrays["params"]["encoder"]["rbm_0"]["weights"].T.reshape(-1, height, width)
+    weights = model.arrays["params"]["encoder"]["rbm_0"]["weights"]
+    return weights[: frames * height * width].T.reshape(-1, height, width)
 
 
 @dataclasses.dataclass(frozen=True)
 class Features:
     """Takes a batch to the vectors of its images and labels, with augmentation of this `strength`."""
 
-    pool: int
-    contrast_window: int
+    shaping: pixels.Shaping
     strength: float
 
     @classmethod
     def of(cls, config: DBNConfig) -> Self:
         """Returns those that the config asks for."""
-        return cls(config.pool, config.ridges, config.augment)
+        return cls(pixels.Shaping.of(config), config.augment)
 
     def __call__(
         self, batch: Batch, scalings: Scalings
@@ -101,24 +132,26 @@ class Features:
     def unscaled(self, keys: PRNGKeyArray, examples: dict[str, Array]) -> tuple[Array, Array]:
         """Returns the images and labels before they are z-scored."""
         frames = examples["canvas"] / 255
-        points = examples.get("points", jnp.zeros((len(keys), 0, 2)))
+        points = examples.get("points", examples.get("landmarks", jnp.zeros((len(keys), 0, 2))))
         if self.strength:
-            frames, points = jax.vmap(self._augment)(keys, frames, points)
-        label = examples.get("label", points).reshape(len(keys), -1)
-        return pixels.vectors(frames, self.pool, self.contrast_window), label
+            augment_one = self._augment_stack if frames.ndim == 4 else self._augment
+            frames, points = jax.vmap(augment_one)(keys, frames, points)
+        label = examples.get("label", points if "points" in examples else jnp.zeros((len(keys), 0)))
+        return self.shaping(frames, points), label.reshape(len(keys), -1)
 
-    def _augment(self, key: PRNGKeyArray, frames: Array, points: Array) -> tuple[Array, Array]:
-        """Changes the frames of a stack alike, and as in slower speech puts its middle frame for some."""
+    def _augment(self, key: PRNGKeyArray, frame: Array, points: Array) -> tuple[Array, Array]:
         warp_key, light_key = jax.random.split(key)
-        if frames.ndim == 3:
-            is_held = jax.random.bernoulli(jax.random.fold_in(key, 2), _HELD_SHARE, (len(frames), 1, 1))
-            frames = jnp.where(is_held, frames[len(frames) // 2], frames)
+        frame, points = augment.warp(warp_key, frame, points, self.strength)
+        return augment.relight(light_key, frame, self.strength), points
 
-        def change(frame: Array) -> tuple[Array, Array]:
-            frame, moved = augment.warp(warp_key, frame, points, self.strength)
-            return augment.relight(light_key, frame, self.strength), moved
-
-        return jax.vmap(change, out_axes=(0, None))(frames.reshape(-1, *frames.shape[-2:]))
+    def _augment_stack(self, key: PRNGKeyArray, frames: Array, points: Array) -> tuple[Array, Array]:
+        """Changes the frames of a stack alike, and as in slower speech puts its middle frame for some."""
+        count = len(frames)
+        is_held = jax.random.bernoulli(jax.random.fold_in(key, 2), _HELD_SHARE, (count, 1, 1))
+        stacks = frames, points.reshape(count, points.size // (2 * count), 2)
+        frames, points = (jnp.where(is_held, stack[count // 2], stack) for stack in stacks)
+        frames, points = jax.vmap(self._augment, in_axes=(None, 0, 0))(key, frames, points)
+        return frames, points + _LANDMARK_JITTER * jax.random.normal(jax.random.fold_in(key, 3), points.shape)
 
 
 _unscaled = jax.jit(Features.unscaled, static_argnums=0)

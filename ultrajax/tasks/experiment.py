@@ -100,9 +100,12 @@ def _gather(config: Config, examples: Examples | None, unlabelled: Examples | No
     corpus = task_of(config).gather(config, examples) if examples else Corpus.empty()
     split = corpus.split(config.holdout, config.seed)
     if unlabelled:
-        frames = Corpus.gather(unlabelled, lambda each: {"canvas": each["canvas"], "time": each["time"]})
-        corpus = corpus.learning_from(frames, split.test)
+        corpus = corpus.learning_from(Corpus.gather(unlabelled, _arrays_of), split.test)
     return corpus, split.train
+
+
+def _arrays_of(example: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in example.items() if not isinstance(value, str)}
 
 
 def _starting_model(config: Config, init: str) -> Model[Any]:

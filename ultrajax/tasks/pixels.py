@@ -1,11 +1,13 @@
 """Frames as the vectors that dense networks take."""
 
-from typing import TypedDict
+from typing import NamedTuple, Self, TypedDict
 
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, UInt8
 from scipy import ndimage
+
+from ultrajax.configs import DBNConfig, GestureConfig
 
 SAMPLE_SIZE = 2000  # Examples enough to fit a scaling or a baseline.
 
@@ -31,6 +33,36 @@ def scale(scaling: Scaling, values: Float[Array, "... feature"]) -> Float[Array,
 def unscale(scaling: Scaling, values: Float[Array, "... feature"]) -> Float[Array, "... feature"]:
     """Undoes `scale`."""
     return values * scaling["deviation"] + scaling["mean"]
+
+
+class Shaping(NamedTuple):
+    """Takes stacks of frames, and the landmarks in them, to a network's input."""
+
+    pool: int
+    contrast_window: int
+    landmark_repeats: int
+
+    @classmethod
+    def of(cls, config: DBNConfig) -> Self:
+        """Returns that which the config asks for."""
+        return cls(config.pool, config.ridges, config.landmarks if isinstance(config, GestureConfig) else 0)
+
+    def __call__(
+        self, frames: Float[Array, "batch ... height width"], landmarks: Float[Array, "batch offset point 2"]
+    ) -> Float[Array, "batch input"]:
+        """Returns the `vectors` of the frames, then copies of where the landmarks are and how they move."""
+        image = vectors(frames, self.pool, self.contrast_window)
+        if not self.landmark_repeats:
+            return image
+        place = middle(landmarks)
+        movements = jnp.delete(landmarks - place[:, None], landmarks.shape[1] // 2, axis=1)
+        described = jnp.concatenate([place[:, None], movements], axis=1).reshape(len(frames), -1)
+        return jnp.concatenate([image, jnp.tile(described, self.landmark_repeats)], axis=1)
+
+
+def middle[Stacks: (Array, np.ndarray)](stacks: Stacks) -> Stacks:
+    """Takes `[batch, offset, ...]` to what each stack has at its middle."""
+    return stacks[:, stacks.shape[1] // 2]
 
 
 def vectors(

@@ -48,23 +48,26 @@ class Predictor:
         self._function = _compile(function, config, self._devices)
         self._arrays = replicate(arrays, self._devices)
 
-    def __call__(self, inputs: Iterable[np.ndarray]) -> PyTree:
-        """Returns the function's outputs as NumPy arrays, with one row for each input."""
+    def __call__(self, inputs: Iterable[PyTree]) -> PyTree:
+        """Returns the function's outputs as NumPy arrays, with a row for each input: an array or a pytree."""
         return jax.tree.map(lambda *parts: np.concatenate(parts), *self.batches(inputs))
 
-    def batches(self, inputs: Iterable[np.ndarray]) -> Iterator[PyTree]:
+    def batches(self, inputs: Iterable[PyTree]) -> Iterator[PyTree]:
         """Yields the outputs a batch at a time, for a stream whose outputs would not fit in memory."""
         size = self._share * len(self._devices)
         stream = iter(inputs)
         pending: collections.deque = collections.deque()
         while batch := list(itertools.islice(stream, size)):
-            padded = np.stack(batch + batch[:1] * (size - len(batch)))
-            outputs = self._function(self._arrays, padded.reshape(-1, self._share, *padded.shape[1:]))
+            padded = batch + batch[:1] * (size - len(batch))
+            outputs = self._function(self._arrays, jax.tree.map(self._by_device, *padded))
             jax.copy_to_host_async(outputs)  # Otherwise each array would wait for a GPU in its turn.
             pending.append((outputs, len(batch)))
             if len(pending) > _IN_FLIGHT:
                 yield _fetch(*pending.popleft())
         yield from itertools.starmap(_fetch, pending)
+
+    def _by_device(self, *rows: np.ndarray) -> np.ndarray:
+        return np.stack(rows).reshape(-1, self._share, *np.shape(rows[0]))
 
 
 @functools.lru_cache(maxsize=16)

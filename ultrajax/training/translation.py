@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import jax
@@ -55,6 +55,7 @@ def pretrain(
     examples: Arrays,
     fixed: PyTree = None,
     rows: np.ndarray | None = None,
+    start: Sequence[rbm.Params] = (),
 ) -> Stack:
     """Pretrains a translational deep belief network (Berry & Fasel), in these stages.
 
@@ -75,6 +76,8 @@ def pretrain(
         examples: Arrays with one row for each example, from which the batches are cut.
         fixed: Arrays that `features` is given beside each batch.
         rows: The examples to train on. By default they are all used.
+        start: A plain DBN of the same widths, as from `pretrain_unlabelled`, whose weights each RBM starts
+            from. By default they are random.
 
     Returns:
         The stack for the image alone, and the decoder of the label.
@@ -83,34 +86,65 @@ def pretrain(
         DivergenceError: If a stage diverges.
     """
     pixels, labels = sizes
-    joint_size = pixels + labels * config.label_repeats
-    widths = list(config.widths)
-    if config.relative_widths:
-        widths = [width * joint_size for width in widths]
-    inputs = _inputs_for(features, config.label_repeats if config.joint else 0)
+    widths = _widths(config, sizes)
+    label_repeats = config.label_repeats if config.joint else 0
+    inputs = _inputs_for(features, label_repeats)
 
-    def new_rbm(name: str, visible: int, hidden: int) -> rbm.Params:
-        return rbm.init_params(trainer.key(f"{name} start"), visible, hidden, config.init_scale)
+    def first_weights(name: str, visible: int, index: int) -> rbm.Params:
+        params = _new_rbm(trainer, config, name, visible, widths[index])
+        return _overlaid(params, start[index]) if start else params
 
     layers: list[rbm.Params] = []
-    visible = joint_size if config.joint else pixels
-    for index, width in enumerate(widths):
-        name = f"rbm_{index}"
-        if index == 0:
-            stage = _cd_stage(name, config, "first", inputs.for_next_layer, gaussian=True)
-        else:
-            stage = _cd_stage(name, config, "upper", inputs.for_next_layer, gaussian=False)
-        layer = trainer.fit(stage, new_rbm(name, visible, width), examples, (fixed, layers), rows)
-        layers.append(layer)
-        visible = width
+    for index, visible in enumerate([pixels + labels * label_repeats, *widths[:-1]]):
+        stage = _layer_stage(f"rbm_{index}", index, config, inputs)
+        params = first_weights(stage.name, visible, index)
+        layers.append(trainer.fit(stage, params, examples, (fixed, layers), rows))
     if not config.joint:
-        return Stack(layers, label_decoder=new_rbm("label decoder", labels, widths[0]))
+        return Stack(layers, label_decoder=_new_rbm(trainer, config, "label decoder", labels, widths[0]))
     joint_rbm, *upper_layers = layers
 
     stage = _cd_stage("trbm", config, "trbm", inputs.for_translation, gaussian=True)
-    trbm = trainer.fit(stage, new_rbm("trbm", pixels, widths[0]), examples, (fixed, layers), rows)
+    trbm = trainer.fit(stage, first_weights("trbm", pixels, 0), examples, (fixed, layers), rows)
     trbm = trainer.fit(_hidden_fit_stage(config, inputs), trbm, examples, (fixed, [joint_rbm]), rows)
     return Stack([trbm, *upper_layers], label_decoder=_label_decoder(joint_rbm, pixels, labels))
+
+
+def pretrain_unlabelled(
+    trainer: Trainer,
+    config: Pretraining,
+    features: Features,
+    sizes: tuple[int, int],
+    examples: Arrays,
+    fixed: PyTree,
+    rows: np.ndarray,
+) -> list[rbm.Params]:
+    """Trains a plain DBN on images alone, in stages `unlabelled_0` and so on, for `pretrain` to start from.
+
+    The arguments are those of `pretrain`, but the labels that `features` gives are not used.
+    """
+    widths = _widths(config, sizes)
+    inputs = _inputs_for(features, 0)
+    layers: list[rbm.Params] = []
+    for index, visible in enumerate([sizes[0], *widths[:-1]]):
+        stage = _layer_stage(f"unlabelled_{index}", index, config, inputs)
+        params = _new_rbm(trainer, config, stage.name, visible, widths[index])
+        layers.append(trainer.fit(stage, params, examples, (fixed, layers), rows))
+    return layers
+
+
+def _widths(config: Pretraining, sizes: tuple[int, int]) -> list[int]:
+    pixels, labels = sizes
+    unit = pixels + labels * config.label_repeats if config.relative_widths else 1
+    return [width * unit for width in config.widths]
+
+
+def _new_rbm(trainer: Trainer, config: Pretraining, name: str, visible: int, hidden: int) -> rbm.Params:
+    return rbm.init_params(trainer.key(f"{name} start"), visible, hidden, config.init_scale)
+
+
+def _overlaid(params: rbm.Params, trained: rbm.Params) -> rbm.Params:
+    """Returns an RBM whose first visible units are those of `trained`. Any for the label stay as they are."""
+    return jax.tree.map(lambda whole, part: whole.at[: len(part)].set(part), params, trained)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -156,6 +190,11 @@ def _inputs_for(features: Features, label_repeats: int) -> _Inputs:
     Only equal steps share compiled code, and bound methods are equal only if they are of one object.
     """
     return _Inputs(features, label_repeats)
+
+
+def _layer_stage(name: str, index: int, config: Pretraining, inputs: _Inputs) -> Stage:
+    is_first = index == 0
+    return _cd_stage(name, config, "first" if is_first else "upper", inputs.for_next_layer, gaussian=is_first)
 
 
 def _cd_stage(name: str, config: Pretraining, field: str, inputs: Callable, *, gaussian: bool) -> Stage:

@@ -34,7 +34,7 @@ CONTOURS = Results(
     derived=(*MEASURES.tables, MEASURES.others),
     keeps_others=False,
 )
-GESTURES = Results(tables=("gestures.csv",), others="**/*.gestures.*")
+GESTURES = Results(tables=("gestures.csv", "statuses.csv"), others="**/*.gestures.*")
 AGES = Results(tables=("ages.csv",), others="heat_maps/**/*.png")
 
 _EARLIER = "earlier"

@@ -25,7 +25,8 @@ from ultrajax.tasks.corpus import Corpus
 from ultrajax.tasks.experiment import load_examples
 from ultrajax.tasks.gestures import baselines
 from ultrajax.tasks.gestures.configs import QUICK_PAPER_GESTURES
-from ultrajax.tasks.gestures.evaluate import predict_by_frame, scores
+from ultrajax.tasks.gestures.evaluate import predict_by_frame
+from ultrajax.tasks.gestures.scores import frame_scores
 from ultrajax.tasks.gestures.train import GestureTask, classes_of
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.task import Rows
@@ -159,7 +160,7 @@ class _Comparison:
             table[method] = {
                 "mean_accuracy": np.mean(accuracies),
                 "best_fold": max(accuracies),
-                "balanced_accuracy": scores(pooled[method], self._classes)["balanced_accuracy"],
+                "balanced_accuracy": frame_scores(pooled[method], self._classes)["balanced_accuracy"],
                 "published": _PUBLISHED.get(method, np.nan),
             }
         figure = save_figure(self.out, f"confusion_by_{unit}.png", confusions(pooled, self._classes))
@@ -187,14 +188,16 @@ class _Comparison:
         if method == "majority class":
             return np.full(len(test), np.bincount(truth[train]).argmax())
         if method == "PCA + SVM":
-            stacks = self.corpus.arrays["canvas"]
-            return baselines.predict(baselines.fit(stacks, truth, train), stacks, test)[method]
+            canvases = self.corpus.arrays["canvas"]
+            predict = baselines.Baselines(baselines.fit({"canvas": canvases}, truth, train))
+            return predict({"canvas": canvases[test]})[method]
         curves = np.where(np.isnan(self._curves), np.nanmean(self._curves[train], axis=0), self._curves)
         return baselines.tuned_svm(curves[train], truth[train]).predict(curves[test])
 
     def _predict_by_network(self, config: GestureConfig, train: Rows, test: Rows) -> Int[np.ndarray, " row"]:
         # A fold may lack a class, which then counts as missed.
-        config = dataclasses.replace(config, labelling=dataclasses.replace(config.labelling, classes=()))
+        labelling = dataclasses.replace(config.labelling, classes=())
+        config = dataclasses.replace(config, labelling=labelling, calibration=0.0)
         task = GestureTask()
         arrays = task.pretrain(config, self.corpus, train, self.trainer)
         model = task.finetune(config, self.corpus, train, self.trainer, arrays)

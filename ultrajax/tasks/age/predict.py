@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, UInt8
 
 from ultrajax.configs import AgeConfig
 from ultrajax.models import AgeCNN, ConvBlock
-from ultrajax.tasks import pixels
+from ultrajax.tasks import familiarity, pixels
 from ultrajax.training.devices import Devices
 from ultrajax.training.predict import Predictor
 from ultrajax.training.saved_model import Model, load_model
@@ -21,6 +21,7 @@ class Estimates(NamedTuple):
 
     years: Float[Array, " frame"]
     heat: Float[Array, "frame rows columns"]  # The last pooling layer, averaged over its channels.
+    likeness: Float[Array, " frame"]  # To the training data. NaN from a model that has no exemplars.
 
 
 def load_age_model(path: str | os.PathLike[str]) -> Model[AgeConfig]:
@@ -30,7 +31,9 @@ def load_age_model(path: str | os.PathLike[str]) -> Model[AgeConfig]:
 
 def estimator(model: Model[AgeConfig], devices: Devices = ()) -> Predictor:
     """Returns what takes scanlines of the model's canvas to `Estimates`."""
-    arrays = {name: model.arrays[name] for name in ("params", "age")}
+    arrays = {
+        name: model.arrays[name] for name in ("params", "age", familiarity.ARRAYS) if name in model.arrays
+    }
     return Predictor(_estimate, None, arrays, devices=devices)
 
 
@@ -38,7 +41,11 @@ def _estimate(
     config: None, arrays: dict[str, Any], scanlines: UInt8[Array, "frame line sample"]
 ) -> Estimates:
     outputs, kept = _run(AgeCNN(), arrays["params"], scanlines)
-    return Estimates(pixels.unscale(arrays["age"], outputs), kept["upper"]["__call__"][0].mean(-1))
+    return Estimates(
+        years=pixels.unscale(arrays["age"], outputs),
+        heat=kept["upper"]["__call__"][0].mean(-1),
+        likeness=familiarity.likeness_in(arrays, scanlines / 255),
+    )
 
 
 @jax.jit(static_argnums=0)

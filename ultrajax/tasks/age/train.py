@@ -16,7 +16,7 @@ from ultrajax.errors import InputError
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.messages import tell
 from ultrajax.models import AgeCNN
-from ultrajax.tasks import pixels
+from ultrajax.tasks import familiarity, pixels
 from ultrajax.tasks.age.configs import CONFIGS
 from ultrajax.tasks.age.evaluate import evaluate, predict_years
 from ultrajax.tasks.corpus import Corpus
@@ -101,7 +101,8 @@ class AgeTask(Task[AgeConfig]):
             "age_range": [round(float(ages[fitted].min()), 2), round(float(ages[fitted].max()), 2)],
             **corpus.provenance(seen),
         }
-        return Model(config, {"params": params, "age": scaling}, facts)
+        known = familiarity.fit(corpus.arrays["scanlines"], corpus, fitted)
+        return Model(config, {"params": params, "age": scaling, familiarity.ARRAYS: known}, facts)
 
     def fit_baselines(self, model: Model[AgeConfig], corpus: Corpus, rows: Rows) -> dict[str, np.ndarray]:
         """Takes the mean age."""

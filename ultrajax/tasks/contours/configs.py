@@ -18,6 +18,7 @@ TDBN_CONFIGS = {
         canvas=(48, 80),
         pool=2,
         ridges=5,
+        tight=True,
         augment=0.6,
         rare=_SWALLOWING,
         pretraining=Pretraining(
@@ -28,7 +29,7 @@ TDBN_CONFIGS = {
             trbm=Schedule(5, 0.001),
             fit_hidden=Schedule(15, 0.003, anneal=True),
         ),
-        finetune=Schedule(250, 0.005, weight_decay=0.05, anneal=True),
+        finetune=Schedule(1200, 0.005, weight_decay=0.05, anneal=True),
     ),
     "tdbn_contours_paper": TDBNContours(
         canvas=(19, 34),

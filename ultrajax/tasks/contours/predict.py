@@ -39,8 +39,8 @@ def locator(model: Model[ContourConfig]) -> Predictor:
 
 
 def has_tight_view(config: ContourConfig) -> bool:
-    """Says whether the model is shown an enlarged tongue. Only a convolutional one bears changes of scale."""
-    return isinstance(config, TracerConfig)
+    """Says whether the model is shown an enlarged tongue."""
+    return config.tight if isinstance(config, TDBNContours) else True
 
 
 class Traced(NamedTuple):

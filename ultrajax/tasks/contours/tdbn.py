@@ -8,6 +8,8 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from ultrajax.configs import TDBNContours
+from ultrajax.datasets.cache import Examples
+from ultrajax.datasets.unlabelled_recordings import UnlabelledRecordings
 from ultrajax.io.recording import spread
 from ultrajax.tasks import dbn, pixels
 from ultrajax.tasks.contours import drawn
@@ -16,7 +18,7 @@ from ultrajax.tasks.contours.examples import tongues_of
 from ultrajax.tasks.contours.tdbn_read_out import run_autoencoder
 from ultrajax.tasks.contours.train import ContourTask, visits, with_whole_contours
 from ultrajax.tasks.corpus import Corpus
-from ultrajax.tasks.task import ModelArrays, Rows
+from ultrajax.tasks.task import Data, ModelArrays, Rows
 from ultrajax.training.batches import Arrays, collect
 from ultrajax.training.loop import Stage, Trainer
 from ultrajax.training.optimizers import Optimizer
@@ -29,7 +31,24 @@ class TDBNTask(ContourTask[TDBNContours]):
 
     config_type = TDBNContours
     configs = TDBN_CONFIGS
-    architecture = (*dbn.ARCHITECTURE, "label")
+    architecture = (*dbn.ARCHITECTURE, "label", "tight")
+
+    def adapted(
+        self, config: TDBNContours, start: Model[TDBNContours], examples: Examples | None
+    ) -> TDBNContours:
+        """Takes the input and the network of the model that the run starts from."""
+        return dbn.shaped_like(start.config, config, self.architecture)
+
+    def unlabelled(self, config: TDBNContours, data: Data) -> Examples:
+        """Reads frames of any recordings, for the RBM stack."""
+        return UnlabelledRecordings(
+            data.folder,
+            data.cache,
+            data.table,
+            canvas=config.canvas,
+            tight=config.tight,
+            frames=dbn.UNLABELLED_FRAMES,
+        ).load()
 
     def pretrain(self, config: TDBNContours, corpus: Corpus, rows: Rows, trainer: Trainer) -> ModelArrays:
         """Trains the stack, and unrolls it into an autoencoder from image to label."""
@@ -39,7 +58,7 @@ class TDBNTask(ContourTask[TDBNContours]):
             sample = rows[spread(len(rows), pixels.SAMPLE_SIZE)]
             arrays["drawing"] = drawn.fit(tongues_of(corpus)[sample])
         examples = _examples(corpus, rows, arrays.get("drawing"))
-        scalings, stack = dbn.pretrain(config, trainer, examples, rows)
+        scalings, stack = dbn.pretrain(config, trainer, examples, rows, corpus.unlabelled)
         return arrays | scalings | {"params": stack.unrolled()}
 
     def finetune(

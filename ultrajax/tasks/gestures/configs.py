@@ -6,15 +6,18 @@ from ultrajax.configs import GestureConfig, Labelling, Pretraining, Schedule
 from ultrajax.tasks.dbn import AUTOTRACE
 
 _GESTURES = GestureConfig(
-    canvas=(38, 68),
+    canvas=(36, 60),
     orient=True,
+    register=True,
+    landmarks=3,
     pool=2,
     ridges=5,
     augment=0.4,
     context_ms=(-100.0, 0.0, 100.0),
     sequence=True,
     label_smoothing=0.1,
-    none_penalty=1.5,
+    none_penalty=None,
+    calibration=0.2,
     pretraining=Pretraining(
         widths=(256, 256),
         label_repeats=75,
