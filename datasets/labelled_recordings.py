@@ -187,4 +187,4 @@ def landmark_features(options: Mapping[str, Any]) -> dict[str, Any]:
     if not options.get("landmarks"):
         return {}
     count = len(TONGUE_PARTS) + len(OTHER_PARTS)
-    return {"landmarks": tensor(np.float32, len(options["context_ms"]), count, 2)}
+    return {"landmarks": tensor(np.float32, len(options["context_ms"]) + 1, count, 2)}

@@ -10,7 +10,7 @@ from jaxtyping import Array, Int, UInt8
 
 from ultrajax.configs import TracerConfig
 from ultrajax.io.frame_times import nearest_frames
-from ultrajax.io.recording import Recording
+from ultrajax.io.recording import Recording, spread
 from ultrajax.scan.canvases import Canvases
 from ultrajax.scan.tongue import by_tracer
 from ultrajax.scan.verdict import Scan
@@ -18,8 +18,11 @@ from ultrajax.training.predict import Predictor
 from ultrajax.training.saved_model import Model
 
 # A "canvas" `[height, width]`, which is all black if the frame shows no scan, and with a tracer the
-# "landmarks" `[landmark, 2]` in its pixels. Those of a stack have a first axis for the offsets.
+# "landmarks" `[landmark, 2]` in its pixels. A stack has a first axis for the offsets, and its landmarks have
+# one more row at the end: their usual places in the recording, which tell the speaker's own posture.
 Observation = dict[str, np.ndarray]
+
+_SAMPLE_SIZE = 16
 
 
 class Observer:
@@ -47,18 +50,28 @@ class Observer:
                 {"canvas": canvas, "landmarks": points} for canvas, points in zip(*batch, strict=True)
             )
 
+    def sample(self, recording: Recording, scan: Scan) -> list[Observation]:
+        """Returns those of a few evenly spread frames that show a scan."""
+        observations = self.frames(recording, scan, spread(len(recording), _SAMPLE_SIZE))
+        return [observation for observation in observations if observation["canvas"].any()]
+
     def stacks(
         self,
         recording: Recording,
         scan: Scan,
         frames: Int[np.ndarray, " frame"],
         offsets_ms: Sequence[float],
+        sample: Sequence[Observation] | None = None,
     ) -> Iterator[Observation]:
-        """Yields for each of these rising frames the observations at the offsets. Nothing else is read.
+        """Yields for each of these rising frames the observations at the offsets.
 
         A frame stands in for a neighbour that shows no scan, and one that shows none has no neighbours.
+        Only these frames are read, and for a tracer the recording's `sample` unless it is given.
         """
         recording.require_times()
+        usual = None
+        if self._trace and (sample := sample or self.sample(recording, scan)):
+            usual = np.median([observation["landmarks"] for observation in sample], axis=0)
         moments = recording.times[frames, None] + np.divide(offsets_ms, 1000)
         rows = np.c_[frames, nearest_frames(recording.times, moments)]
         needed = np.unique(rows)
@@ -72,7 +85,11 @@ class Observer:
                 del window[min(window)]
             shown = {number for number in (own, *others) if window[number]["canvas"].any()}
             usable = [window[other if {own, other} <= shown else own] for other in others]
-            yield {name: np.stack([each[name] for each in usable]) for name in window[own]}
+            stack = {"canvas": np.stack([each["canvas"] for each in usable])}
+            if self._trace:
+                last = window[own]["landmarks"] if usual is None else usual
+                stack["landmarks"] = np.stack([*(each["landmarks"] for each in usable), last])
+            yield stack
 
 
 def _traced(

@@ -146,12 +146,15 @@ class Features:
 
     def _augment_stack(self, key: PRNGKeyArray, frames: Array, points: Array) -> tuple[Array, Array]:
         """Changes the frames of a stack alike, and as in slower speech puts its middle frame for some."""
-        count = len(frames)
-        is_held = jax.random.bernoulli(jax.random.fold_in(key, 2), _HELD_SHARE, (count, 1, 1))
-        stacks = frames, points.reshape(count, points.size // (2 * count), 2)
-        frames, points = (jnp.where(is_held, stack[count // 2], stack) for stack in stacks)
-        frames, points = jax.vmap(self._augment, in_axes=(None, 0, 0))(key, frames, points)
-        return frames, points + _LANDMARK_JITTER * jax.random.normal(jax.random.fold_in(key, 3), points.shape)
+        now = len(frames) // 2
+        is_held = jax.random.bernoulli(jax.random.fold_in(key, 2), _HELD_SHARE, (len(frames), 1, 1))
+        frames = jnp.where(is_held, frames[now], frames)
+        if points.size:
+            points = points.at[:-1].set(jnp.where(is_held, points[now], points[:-1]))
+        change = jax.vmap(self._augment, in_axes=(None, 0, None), out_axes=(0, None))
+        frames, moved = change(key, frames, points.reshape(-1, 2))
+        jitter = _LANDMARK_JITTER * jax.random.normal(jax.random.fold_in(key, 3), points.shape)
+        return frames, moved.reshape(points.shape) + jitter
 
 
 _unscaled = jax.jit(Features.unscaled, static_argnums=0)

@@ -21,14 +21,14 @@ from ultrajax.training.saved_model import Model
 
 ARRAYS = "familiarity"  # The name under which a model stores its `Familiarity`.
 STATUS = "unfamiliar"
-SAMPLE_SIZE = 12  # Frames that stand for a recording.
 
+_SAMPLE_SIZE = 12  # Frames that stand for a recording.
 _SHAPE = 18, 30
 _CONTRAST_WINDOW = 5
 _EXEMPLARS = 256
 _MOST_RECORDINGS = 24  # That set the limit.
 # Input is refused below this share of the likeness that unseen training speakers or recordings have.
-_TOLERANCE = 0.75
+_TOLERANCE = 0.8
 _STRETCH = 61  # Frames whose median likeness judges the one at their middle.
 
 Patterns = Float[np.ndarray | Array, "exemplar pixel"]
@@ -132,7 +132,7 @@ def fit(
     return Familiarity(exemplars=exemplars, limit=_TOLERANCE * np.median(usual, keepdims=True))
 
 
-def sample_of(numbers: Int[np.ndarray, " all"], size: int = SAMPLE_SIZE) -> Int[np.ndarray, " size"]:
+def sample_of(numbers: Int[np.ndarray, " all"], size: int = _SAMPLE_SIZE) -> Int[np.ndarray, " size"]:
     """Returns so many evenly spread, with repeats if there are fewer, since one size is compiled once."""
     return numbers[np.linspace(0, len(numbers) - 1, size).round().astype(int)]
 

@@ -1,7 +1,9 @@
 """Frames as the vectors that dense networks take."""
 
+import itertools
 from typing import NamedTuple, Self, TypedDict
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, UInt8
@@ -48,16 +50,20 @@ class Shaping(NamedTuple):
         return cls(config.pool, config.ridges, config.landmarks if isinstance(config, GestureConfig) else 0)
 
     def __call__(
-        self, frames: Float[Array, "batch ... height width"], landmarks: Float[Array, "batch offset point 2"]
+        self, frames: Float[Array, "batch ... height width"], landmarks: Float[Array, "batch row point 2"]
     ) -> Float[Array, "batch input"]:
-        """Returns the `vectors` of the frames, then copies of where the landmarks are and how they move."""
+        """Returns the `vectors` of the frames, and then copies of the landmarks.
+
+        Those are the middle frame's, and how far they are from each other row's.
+        """
         image = vectors(frames, self.pool, self.contrast_window)
         if not self.landmark_repeats:
             return image
-        place = middle(landmarks)
-        movements = jnp.delete(landmarks - place[:, None], landmarks.shape[1] // 2, axis=1)
-        described = jnp.concatenate([place[:, None], movements], axis=1).reshape(len(frames), -1)
-        return jnp.concatenate([image, jnp.tile(described, self.landmark_repeats)], axis=1)
+        now = frames.shape[1] // 2
+        described = (landmarks - landmarks[:, now, None]).at[:, now].set(landmarks[:, now])
+        return jnp.concatenate(
+            [image, jnp.tile(described.reshape(len(frames), -1), self.landmark_repeats)], axis=1
+        )
 
 
 def middle[Stacks: (Array, np.ndarray)](stacks: Stacks) -> Stacks:
@@ -69,7 +75,7 @@ def vectors(
     frames: Float[Array, "batch ... height width"], pool: int, contrast_window: int
 ) -> Float[Array, "batch pixel"]:
     """Returns the means of blocks `pool` pixels wide, or how far each outshines its `contrast_window`."""
-    image = _pooled(frames, pool)
+    image = jax.lax.optimization_barrier(_pooled(frames, pool))  # As in `augment.warp`.
     if contrast_window:
         detail = image - _local_mean(image, contrast_window)
         local_energy = _local_mean(detail**2, 2 * contrast_window - 1)
@@ -85,10 +91,10 @@ def reduced(canvases: UInt8[np.ndarray, "batch height width"]) -> Float[np.ndarr
 
 
 def _pooled[Image: (Array, np.ndarray)](frames: Image, pool: int) -> Image:
-    *batch, height, width = frames.shape
-    rows, columns = height // pool, width // pool
-    blocks = frames[..., : rows * pool, : columns * pool].reshape(*batch, rows, pool, columns, pool)
-    return blocks.mean((-3, -1))
+    """Adds strided slices, which XLA does several times faster than a mean over small axes."""
+    height, width = (side - side % pool for side in frames.shape[-2:])
+    corners = itertools.product(range(pool), repeat=2)
+    return sum(frames[..., row:height:pool, column:width:pool] for row, column in corners) / pool**2
 
 
 def _standardised[Image: (Array, np.ndarray)](image: Image) -> Image:

@@ -67,4 +67,4 @@ def _pixels(canvases: np.ndarray) -> Float[np.ndarray, "example pixel"]:
 
 
 def _contours(landmarks: np.ndarray) -> Float[np.ndarray, "example coordinate"]:
-    return pixels.middle(landmarks)[:, : len(TONGUE_PARTS)].reshape(len(landmarks), -1)
+    return pixels.middle(landmarks[:, :-1])[:, : len(TONGUE_PARTS)].reshape(len(landmarks), -1)

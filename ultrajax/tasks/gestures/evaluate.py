@@ -113,10 +113,10 @@ class _Methods:
 
     def __call__(self, recording: Recording) -> _Comparison:
         scan = ScanFinder().usable(recording, self._model.config.orient)
-        pose = self._label.pose(recording, scan)
+        all_stacks, pose = self._label.observe(recording, scan)
         parts = []
         baselines = collections.defaultdict(list)
-        for stacks in itertools.batched(self._label.stacks(recording, scan), _FRAMES_AT_ONCE):
+        for stacks in itertools.batched(all_stacks, _FRAMES_AT_ONCE):
             parts.append(self._label.evidence(stacks, pose))
             for name, numbers in self._baselines(jax.tree.map(lambda *rows: np.stack(rows), *stacks)).items():
                 baselines[name].extend(numbers)

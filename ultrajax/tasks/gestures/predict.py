@@ -13,7 +13,7 @@ from ultrajax.analysis.hmm import decode_hmm
 from ultrajax.analysis.labelling import NONE
 from ultrajax.configs import GestureConfig, TracerConfig, from_json
 from ultrajax.errors import InputError
-from ultrajax.io.recording import Recording, spread
+from ultrajax.io.recording import Recording
 from ultrajax.models import Classifier
 from ultrajax.scan.observer import Observation, Observer
 from ultrajax.scan.verdict import Scan
@@ -59,32 +59,28 @@ class Labeller:
     ) -> tuple[Evidence, registration.Pose]:
         """Returns the evidence of every frame, and the recording's pose."""
 
+        stacks, pose = self.observe(recording, scan)
+
         def counted() -> Iterator[Observation]:
-            for stack in self.stacks(recording, scan):
+            for stack in stacks:
                 if on_frame:
                     on_frame()
                 yield stack
 
-        pose = self.pose(recording, scan)
         return self.evidence(counted(), pose), pose
 
-    def stacks(self, recording: Recording, scan: Scan) -> Iterator[Observation]:
-        """Yields what the network is shown of each frame."""
-        return self._observer.stacks(recording, scan, np.arange(len(recording)), self._config.context_ms)
-
-    def pose(self, recording: Recording, scan: Scan) -> registration.Pose:
-        """Returns how the recording lies beside the training data, by a few of its frames."""
-        if not self._config.register:
-            return registration.AS_IT_LIES
-        sample = self._observer.frames(recording, scan, spread(len(recording), familiarity.SAMPLE_SIZE))
-        return self.pose_of(np.stack([observation["canvas"] for observation in sample]))
+    def observe(self, recording: Recording, scan: Scan) -> tuple[Iterator[Observation], registration.Pose]:
+        """Returns what the network is shown of each frame, and how the recording lies."""
+        config = self._config
+        sample = self._observer.sample(recording, scan) if config.register else []
+        stacks = self._observer.stacks(recording, scan, np.arange(len(recording)), config.context_ms, sample)
+        return stacks, self.pose_of(np.array([observation["canvas"] for observation in sample]))
 
     def pose_of(self, canvases: UInt8[np.ndarray, "frame height width"]) -> registration.Pose:
         """Returns the pose of a recording that has these canvases."""
-        shown = np.flatnonzero(canvases.any((1, 2)))
-        if not (self._config.register and len(shown)):
+        if not (self._config.register and len(canvases)):
             return registration.AS_IT_LIES
-        frames = canvases[familiarity.sample_of(shown)] / np.float32(255)
+        frames = canvases[familiarity.sample_of(np.arange(len(canvases)))] / np.float32(255)
         return np.asarray(registration.find_pose(self._arrays[familiarity.ARRAYS]["exemplars"], frames))
 
     def evidence(
