@@ -95,12 +95,16 @@ def tdbn(trainer, name="tdbn_contours"):
 
 
 def gestures(trainer, name="tdbn_gestures"):
-    config = configs.override(named_config(name), LARGE_WEIGHTS)
-    canvases, _ = fans(config.canvas)
-    stacks = np.stack([np.roll(canvases, shift, axis=0) for shift in range(len(config.context_ms))], axis=1)
+    config = configs.override(named_config(name), LARGE_WEIGHTS | {"calibration": 0})
+    canvases, points = fans(config.canvas)
     frames = np.arange(FRAMES)
-    model = trained(trainer, config, {"canvas": stacks, "frame": frames, "time": frames / 60})
-    return {"posteriors": Labeller(model).frame_by_frame(stacks)}
+    neighbours = (frames[:, None] + np.arange(len(config.context_ms) + 1)) % FRAMES
+    stacks = {"canvas": canvases[neighbours[:, :-1]]}
+    if config.landmarks:
+        stacks["landmarks"] = points[neighbours]
+    model = trained(trainer, config, stacks | {"frame": frames, "time": frames / 60})
+    rows = ({name: array[frame] for name, array in stacks.items()} for frame in frames)
+    return {"logits": Labeller(model).evidence(rows).logits}
 
 
 def age(trainer, name="age_cnn"):

@@ -11,7 +11,7 @@ from ultrajax.io.identity import fingerprint
 from ultrajax.tasks.age.configs import CONFIGS
 from ultrajax.tasks.age.predict import estimator
 from ultrajax.tasks.contours.predict import locator
-from ultrajax.tasks.gestures.predict import Labeller
+from ultrajax.tasks.gestures.predict import Decoder, Labeller
 from ultrajax.tasks.migrations import as_begun
 from ultrajax.tasks.registry import load_any_model
 from ultrajax.tasks.run_record import Run
@@ -27,7 +27,8 @@ def predict(folder):
     if "age_range" in model.facts:
         return estimator(model)([canvas]).years
     if "classes" in model.facts:
-        return Labeller(model).frame_by_frame([np.stack([canvas] * len(model.config.context_ms))])
+        evidence = Labeller(model).evidence([{"canvas": np.stack([canvas] * len(model.config.context_ms))}])
+        return Decoder(model, sequence=False)(np.zeros(1), evidence.logits)
     return locator(model)([canvas]).tongue
 
 

@@ -7,22 +7,27 @@ from ultrajax.datasets import phantom
 from ultrajax.errors import InputError
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.jobs.paths import Location, as_path
+from ultrajax.jobs.trace.job import trace_files
 from ultrajax.jobs.train import train
 from ultrajax.tasks.report import Report
 from ultrajax.tasks.run_record import refuse_foreign
 
 _WARNING = "All data here is simulated. Scores show that the program works, not how well it does on people."
-_SMALL_DBN = {
-    "augment": 0,
+_SMALL_CONTOURS = {
+    "canvas": (24, 40),
+    "pool": 1,
     "ridges": 0,
-    "pretraining.widths": (96, 96),
-    **{f"pretraining.{stage}.epochs": 20 for stage in ("first", "upper", "trbm", "fit_hidden")},
-    "finetune.epochs": 150,
+    "tight": False,
+    "augment": 0.15,
+    "pretraining.widths": (128,),
+    "finetune.epochs": 300,
+    "finetune.rate": 0.004,
+    "finetune.weight_decay": 0.3,
 }
 # For each config, the folder of its data and what is changed in it.
 _RUNS: dict[str, tuple[str, dict[str, Any]]] = {
-    "tdbn_contours": ("traced", _SMALL_DBN),
-    "tdbn_gestures": ("recordings", _SMALL_DBN),
+    "tdbn_contours": ("traced", _SMALL_CONTOURS),
+    "tdbn_gestures": ("recordings", {"pretraining.widths": (96,), "finetune.epochs": 40, "holdout": 0.25}),
     "age_cnn": ("children", {"canvas": (32, 104), "finetune.epochs": 20}),
 }
 
@@ -30,7 +35,9 @@ _RUNS: dict[str, tuple[str, dict[str, Any]]] = {
 def run_demo(
     workdir: Location = "runs/demo", *, cache_dir: Location | None = None
 ) -> dict[str, Report | None]:
-    """Simulates a small corpus, trains three models on it and prints their scores, as `ultrajax demo` does.
+    """Simulates a small corpus, trains three models on it and traces a recording, as `ultrajax demo` does.
+
+    It prints each model's scores, and ends with the picture to open and the command to try next.
 
     Args:
         workdir: A folder for the simulated data and the runs. A second call goes on from what is there.
@@ -65,6 +72,11 @@ def run_demo(
                 name, folder / data, folder / name, overrides=overrides, cache_dir=cache_dir
             )
             print(reports[name])
+        trace_files(folder / "recordings" / "speaker00", folder / "contours")
+    print(
+        f"\nThe shipped tracer has traced a simulated recording. Open {folder / 'contours/overlays/000.png'}"
+    )
+    print("Then try your own: ultrajax measure FOLDER --out=out")
     return reports
 
 

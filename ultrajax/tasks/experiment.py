@@ -100,11 +100,12 @@ def _gather(config: Config, examples: Examples | None, unlabelled: Examples | No
     corpus = task_of(config).gather(config, examples) if examples else Corpus.empty()
     split = corpus.split(config.holdout, config.seed)
     if unlabelled:
-        corpus = corpus.learning_from(Corpus.gather(unlabelled, _arrays_of), split.test)
+        corpus = corpus.learning_from(Corpus.gather(unlabelled, arrays_of), split.test)
     return corpus, split.train
 
 
-def _arrays_of(example: dict[str, Any]) -> dict[str, Any]:
+def arrays_of(example: dict[str, Any]) -> dict[str, Any]:
+    """Returns the fields of an example that are not text."""
     return {name: value for name, value in example.items() if not isinstance(value, str)}
 
 

@@ -90,7 +90,7 @@ def judge(model: Model, likeness: Float[np.ndarray, " frame"]) -> Judgement:
 @jax.jit
 def likeness(exemplars: Patterns, frames: Frames) -> Float[Array, " frame"]:
     """Returns each frame's likeness to the nearest exemplar."""
-    return (_patterns(frames) @ exemplars.T).max(1)
+    return (patterns(frames) @ exemplars.T).max(1)
 
 
 def likeness_in(arrays: dict[str, Any], frames: Frames) -> Float[Array, " frame"]:
@@ -122,7 +122,7 @@ def fit(
         recordings = np.arange(len(rows)) < len(rows) / 2
     groups = corpus.speakers[rows] if len(set(corpus.speakers[rows])) > 1 else recordings
     chosen = sample_of(np.arange(len(rows)), _EXEMPLARS)
-    exemplars = np.asarray(_patterns(canvases[rows[chosen]] / np.float32(255)))
+    exemplars = np.asarray(patterns(canvases[rows[chosen]] / np.float32(255)))
     names = np.unique(recordings)
     usual = []
     for name in names[spread(len(names), _MOST_RECORDINGS)]:
@@ -138,7 +138,8 @@ def sample_of(numbers: Int[np.ndarray, " all"], size: int = _SAMPLE_SIZE) -> Int
 
 
 @jax.jit
-def _patterns(frames: Frames) -> Float[Array, "frame pixel"]:
+def patterns(frames: Frames) -> Float[Array, "frame pixel"]:
+    """Returns each frame's local contrast, at a coarse scale, as a unit vector."""
     reduced = jax.image.resize(frames, (len(frames), *_SHAPE), "linear")
     contrast = pixels.vectors(reduced, 1, _CONTRAST_WINDOW)
     return contrast / jnp.sqrt(jnp.square(contrast).sum(1, keepdims=True) + 1e-6)

@@ -18,7 +18,7 @@ from ultrajax.training.saved_model import Model
 
 USUAL_PENALTY = 1.0  # For data from which nothing can be held out.
 
-_PENALTIES = np.linspace(-3, 3, 13)
+_PENALTIES = np.linspace(-1, 2, 7)  # Smoothed labels keep log odds near 4, so more would silence a class.
 _RELUCTANCE = 0.005  # The merit that a penalty must gain, for each unit from the usual one.
 _TEMPERATURES = 0.5, 8.0
 _MOST_RECORDINGS = 40
