@@ -110,13 +110,18 @@ def familiarity_rows(data, path, work):
     """Compares the likeness with the free energy of a Gaussian RBM, on the same registered frames."""
     model = load_gesture_model(path)
     exemplars = model.arrays[familiarity.ARRAYS]["exemplars"]
-    machine = GaussianRBM(n_iter=50, random_state=0).fit(exemplars)
+    # Noise keeps the dark corners, which hardly vary, from ruling the z-scores.
+    noisy = np.random.default_rng(0).normal(exemplars.repeat(4, axis=0), exemplars.std() / 2)
+    machine = GaussianRBM(random_state=0).fit(noisy)
     shape = model.config.canvas
     inputs = {
         "The other take": canvases_in(data / "vowels/take2", shape),
         "The same, turned": canvases_in(work / "take2/turned left", shape),
         "Other speakers and scanners": canvases_in(data / "video", shape),
-        "Noise": np.random.default_rng(0).random((5, 12, *shape), np.float32),
+        "Noise in the same fan": (
+            (frames > 0) * np.random.default_rng(0).uniform(0.2, 0.3, frames.shape)
+            for frames in canvases_in(data / "vowels/take1", shape)
+        ),
     }
     for name, recordings in inputs.items():
         measures = []

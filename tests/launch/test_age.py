@@ -79,6 +79,17 @@ def test_a_rerun_predicts_only_what_a_setting_has_changed(run, children, tmp_pat
     assert table(tip="left") != table(tip="right")
 
 
+def test_noise_and_a_real_speaker_get_no_age_from_a_model_of_the_phantom(run, children, shared, tmp_path):
+    noise = shutil.copytree(next(children.rglob("*.ult")).parent, tmp_path / "noise") / "001A.ult"
+    noise.write_bytes(np.random.default_rng(0).bytes(noise.stat().st_size))
+    assert ultrajax.estimate_ages(noise, tmp_path / "of noise", model=run).done == 0
+    real = next((shared / "samples/aaa").rglob("*.ult"))
+    for force, status in ((False, "unfamiliar"), (True, "check")):
+        assert ultrajax.estimate_ages(real, tmp_path / "out", model=run, force=force).done == force
+        [row] = read_table(tmp_path / "out/ages.csv", "recording").values()
+        assert (row["status"], bool(row["age_years"])) == (status, force)
+
+
 def test_a_model_of_another_task_is_refused(run, refusal, children, tmp_path):
     assert "does not estimate age" in refusal("age", children, "--model=pretrained", f"--out={tmp_path}")
     assert "does not trace" in refusal("trace", children, f"--model={run}", f"--out={tmp_path}")

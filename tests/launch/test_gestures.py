@@ -18,7 +18,7 @@ CONFIG = "--config=tdbn_gestures"
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gestures")
-    phantom.write_recordings(folder / "train", speakers=16, utterances=1)
+    phantom.write_recordings(folder / "train", speakers=10, utterances=1)
     phantom.write_recordings(folder / "test" / "new", speakers=5, utterances=1, seed=1)
     return folder
 
@@ -36,7 +36,49 @@ def accuracies(run):
 
 
 def test_unseen_speakers(run):
-    assert accuracies(run)["model"] >= accuracies(run)["PCA + SVM"] > 2 * accuracies(run)["majority class"]
+    assert accuracies(run)["model"] > accuracies(run)[["SVM on contours", "PCA + SVM"]].max()
+    assert accuracies(run)["PCA + SVM"] > 2 * accuracies(run)["majority class"]
+    scores = pd.read_csv(run / "scores.csv").set_index("method")
+    assert scores.event_f1["model"] > 0.8
+    assert scores.false_alarms["model"] < scores.false_alarms["PCA + SVM"] / 2
+    assert scores.peak_error_ms["model"] < 1000 / phantom.FRAME_RATE
+
+
+def test_the_penalty_and_the_sequence_are_set_when_predicting(run, data, run_command, tmp_path):
+    def table(*flags):
+        assert (
+            run_command(
+                "gestures", data / "test/new/speaker00", f"--model={run}", f"--out={tmp_path}", *flags
+            )
+            == 0
+        )
+        return pd.read_csv(tmp_path / "gestures.csv")
+
+    usual = table()
+    assert set(table("--none_penalty=-20").label) == {"none"}
+    assert "none" not in set(table("--none_penalty=20", "--nosequence").label)
+    assert not table("--nosequence").p_none.equals(usual.p_none)
+
+
+def test_a_real_speaker_is_unfamiliar_to_a_model_of_the_phantom(run, shared, run_command, tmp_path, capsys):
+    arguments = "gestures", shared / "video/video10.avi", f"--model={run}", f"--out={tmp_path}"
+    run_command(*arguments)
+    assert "unlike the training data" in capsys.readouterr().err
+    assert pd.read_csv(tmp_path / "statuses.csv").status.tolist() == ["unfamiliar"]
+    assert pd.read_csv(tmp_path / "gestures.csv").iloc[:, 3:].isna().all(axis=None)
+    assert read_marks(tmp_path / "video10.gestures.TextGrid", "gestures") == []
+    assert run_command(*arguments, "--force") == 0
+    assert pd.read_csv(tmp_path / "statuses.csv").status.tolist() == ["check"]
+    assert pd.read_csv(tmp_path / "gestures.csv").label.notna().all()
+
+
+def test_the_stack_learns_from_unlabelled_recordings(data, run, run_command, refusal, tmp_path):
+    flags = CONFIG, f"--data={data}/test/new", f"--unlabelled={data}/train/speaker00", f"--workdir={tmp_path}"
+    assert "Give only one" in refusal("train", *flags, f"--init={run}")
+    small = "--set=pretraining.widths=16", "--set=pretraining.joint=false", "--set=augment=0"
+    assert run_command("pretrain", *flags, *small, "--devices=1") == 0
+    losses = pd.read_json(tmp_path / "metrics.jsonl", lines=True).groupby("stage").loss
+    assert losses.first()["rbm_0"] < losses.first()["unlabelled_0"]
 
 
 def test_shuffled_labels_fall_to_the_majority_rate(data, run_command, tmp_path):
@@ -47,7 +89,7 @@ def test_shuffled_labels_fall_to_the_majority_rate(data, run_command, tmp_path):
         write_textgrid(
             path, {"phones": [m._replace(label=str(x)) for m, x in zip(marks, labels, strict=True)]}, {}, 3
         )
-    quick = CONFIG, "--devices=1", "--set=augment=0", "--epochs=20"
+    quick = CONFIG, "--devices=1", "--set=augment=0", "--set=calibration=0", "--epochs=20"
     assert run_command("train", *quick, f"--data={shuffled}", f"--workdir={tmp_path}/run") == 0
     scores = pd.read_csv(tmp_path / "run/scores.csv").set_index("method").labelled_accuracy
     assert scores["model"] < scores["majority class"] + 0.2  # Two standard errors over 25 gestures.

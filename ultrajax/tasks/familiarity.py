@@ -1,7 +1,7 @@
 """How like its training data a model's input is, so that it can refuse what it never learned.
 
 A frame's pattern is its local contrast, as a unit vector. Its likeness is the cosine between that and the
-nearest of a sample of training frames: 1 for one of them, and about 0.1 for noise.
+nearest of a sample of training frames: 1 for one of them, and about 0.2 for noise.
 """
 
 from collections.abc import Callable
@@ -27,7 +27,7 @@ _SHAPE = 18, 30
 _CONTRAST_WINDOW = 5
 _EXEMPLARS = 256
 _MOST_RECORDINGS = 24  # That set the limit.
-# Input is refused below this share of the likeness that unseen training speakers or recordings have.
+# Input is refused below this share of the likeness that three in four training recordings have to others.
 _TOLERANCE = 0.8
 _STRETCH = 61  # Frames whose median likeness judges the one at their middle.
 
@@ -129,7 +129,7 @@ def fit(
         own = np.flatnonzero(recordings == name)
         others = np.where((groups[chosen] == groups[own[0]])[:, None], 0, exemplars)
         usual.append(np.median(measure(others, canvases[sample_of(rows[own])] / np.float32(255))))
-    return Familiarity(exemplars=exemplars, limit=_TOLERANCE * np.median(usual, keepdims=True))
+    return Familiarity(exemplars=exemplars, limit=_TOLERANCE * np.quantile(usual, [0.25]))
 
 
 def sample_of(numbers: Int[np.ndarray, " all"], size: int = _SAMPLE_SIZE) -> Int[np.ndarray, " size"]:
@@ -139,7 +139,19 @@ def sample_of(numbers: Int[np.ndarray, " all"], size: int = _SAMPLE_SIZE) -> Int
 
 @jax.jit
 def patterns(frames: Frames) -> Float[Array, "frame pixel"]:
-    """Returns each frame's local contrast, at a coarse scale, as a unit vector."""
-    reduced = jax.image.resize(frames, (len(frames), *_SHAPE), "linear")
-    contrast = pixels.vectors(reduced, 1, _CONTRAST_WINDOW)
-    return contrast / jnp.sqrt(jnp.square(contrast).sum(1, keepdims=True) + 1e-6)
+    """Returns each frame's local contrast, at a coarse scale, as a unit vector.
+
+    The fan's outline is left out, or any noise on the same scanner would look familiar.
+    """
+    is_inside = pixels.local_mean(jnp.float32(frames > 0), 3) > 0.99
+    image, inside = (
+        jax.image.resize(jnp.float32(each), (len(frames), *_SHAPE), "linear")
+        for each in (frames * is_inside, is_inside)
+    )
+    surround = pixels.local_mean(image, _CONTRAST_WINDOW) / (
+        pixels.local_mean(inside, _CONTRAST_WINDOW) + 1e-3
+    )
+    contrast = pixels.outshining(image - inside * surround, _CONTRAST_WINDOW)
+    mean = contrast.sum((1, 2), keepdims=True) / (inside.sum((1, 2), keepdims=True) + 1e-3)
+    centred = (contrast - inside * mean).reshape(len(frames), -1)
+    return centred / jnp.sqrt(jnp.square(centred).sum(1, keepdims=True) + 1e-6)

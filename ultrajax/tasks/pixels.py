@@ -77,11 +77,14 @@ def vectors(
     """Returns the means of blocks `pool` pixels wide, or how far each outshines its `contrast_window`."""
     image = jax.lax.optimization_barrier(_pooled(frames, pool))  # As in `augment.warp`.
     if contrast_window:
-        detail = image - _local_mean(image, contrast_window)
-        local_energy = _local_mean(detail**2, 2 * contrast_window - 1)
-        energy = local_energy + 0.3 * (detail**2).mean((-2, -1), keepdims=True)
-        image = _standardised((detail / (energy + 1e-5) ** 0.5).clip(min=0))
+        image = _standardised(outshining(image - local_mean(image, contrast_window), contrast_window))
     return image.reshape(len(frames), -1)
+
+
+def outshining(detail: Float[Array, "... height width"], window: int) -> Float[Array, "... height width"]:
+    """Takes pixels less their `window`'s mean to how bright each is for its neighbourhood. Dark ones are 0."""
+    energy = local_mean(detail**2, 2 * window - 1) + 0.3 * (detail**2).mean((-2, -1), keepdims=True)
+    return (detail / (energy + 1e-5) ** 0.5).clip(min=0)
 
 
 def reduced(canvases: UInt8[np.ndarray, "batch height width"]) -> Float[np.ndarray, "batch pixel"]:
@@ -101,7 +104,7 @@ def _standardised[Image: (Array, np.ndarray)](image: Image) -> Image:
     return (image - image.mean((-2, -1), keepdims=True)) / (image.std((-2, -1), keepdims=True) + 0.01)
 
 
-def _local_mean(image: Float[Array, "... height width"], size: int) -> Float[Array, "... height width"]:
+def local_mean(image: Float[Array, "... height width"], size: int) -> Float[Array, "... height width"]:
     """Takes it as products with banded matrices, because a convolution is slow inside XLA's CPU loops."""
     down, across = (
         ndimage.uniform_filter1d(np.eye(side, dtype=np.float32), size, 0) for side in image.shape[-2:]
