@@ -161,6 +161,7 @@ def test_reproduce_gestures_resumes(data, run_command, tmp_path, monkeypatch):
         f"--workdir={tmp_path}",
         "--width=0.01",
         "--frames=160",
+        "--epochs=6",
         "--devices=1",
     ]
     assert run_command("reproduce", *arguments) == 0

@@ -82,7 +82,7 @@ def vectors(
 
 
 def outshining(detail: Float[Array, "... height width"], window: int) -> Float[Array, "... height width"]:
-    """Takes pixels less their `window`'s mean to how bright each is for its neighbourhood. Dark ones are 0."""
+    """Takes pixels less their `window`'s mean to how bright each is for its surroundings, or to 0."""
     energy = local_mean(detail**2, 2 * window - 1) + 0.3 * (detail**2).mean((-2, -1), keepdims=True)
     return (detail / (energy + 1e-5) ** 0.5).clip(min=0)
 

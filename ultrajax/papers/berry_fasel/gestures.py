@@ -151,8 +151,11 @@ class _Comparison:
         methods = [*self.networks, "SVM on traces", "PCA + SVM", "majority class"]
         runs = [(method, train, test) for method in methods for train, test in folds]
         counts = collections.defaultdict(list)
+        fits = collections.defaultdict(list)
         for method, train, test in tqdm.tqdm(runs, f"Folds by {unit}", unit="run"):
-            counts[method].append(self._kept_confusion(method, train, test))
+            result = self._kept_result(method, train, test)
+            counts[method].append(np.array(result["confusion"]))
+            fits[method].append(result["training_accuracy"])
         pooled = {method: np.sum(matrices, axis=0) for method, matrices in counts.items()}
         table = {}
         for method, matrices in counts.items():
@@ -161,6 +164,7 @@ class _Comparison:
                 "mean_accuracy": np.mean(accuracies),
                 "best_fold": max(accuracies),
                 "balanced_accuracy": frame_scores(pooled[method], self._classes)["balanced_accuracy"],
+                "training_accuracy": np.mean(fits[method]),
                 "published": _PUBLISHED.get(method, np.nan),
             }
         figure = save_figure(self.out, f"confusion_by_{unit}.png", confusions(pooled, self._classes))
@@ -173,14 +177,22 @@ class _Comparison:
     def _classes(self) -> list[str]:
         return classes_of(self.config.labelling, self.corpus, self.rows)
 
-    def _kept_confusion(self, method: str, train: Rows, test: Rows) -> Int[np.ndarray, "true predicted"]:
-        def compute() -> list:
+    def _kept_result(self, method: str, train: Rows, test: Rows) -> dict[str, Any]:
+        """Returns the confusions on `test`, and the accuracy on `train`, which tells if it has converged."""
+
+        def compute() -> dict[str, Any]:
             truth = self.corpus.class_numbers(self._classes)
-            predicted = self._predict(method, truth, train, test)
-            return metrics.confusion_matrix(truth[test], predicted, labels=range(len(self._classes))).tolist()
+            fitted, predicted = np.split(
+                self._predict(method, truth, train, np.r_[train, test]), [len(train)]
+            )
+            confusion = metrics.confusion_matrix(truth[test], predicted, labels=range(len(self._classes)))
+            return {
+                "confusion": confusion.tolist(),
+                "training_accuracy": float(np.mean(fitted == truth[train])),
+            }
 
         recipe = self.networks.get(method) or (self.config, self.traces.name)
-        return np.array(self.out.kept(digest(self.corpus.digest, method, recipe, train.tolist()), compute))
+        return self.out.kept(digest(self.corpus.digest, method, recipe, train.tolist()), compute)
 
     def _predict(self, method: str, truth: np.ndarray, train: Rows, test: Rows) -> Int[np.ndarray, " row"]:
         if method in self.networks:

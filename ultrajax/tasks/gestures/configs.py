@@ -45,19 +45,20 @@ def _untranslated(config: GestureConfig) -> GestureConfig:
     return dataclasses.replace(config, pretraining=dataclasses.replace(config.pretraining, joint=False))
 
 
-# What `reproduce gestures` trains 50 times: the paper's input, with short Adam schedules.
+# What `reproduce gestures` trains 50 times: the paper's input, with short pretraining by Adam.
 QUICK_PAPER_GESTURES = dataclasses.replace(
     _PAPER_GESTURES,
     labelling=Labelling(),
     pretraining=dataclasses.replace(
         _GESTURES.pretraining,
+        init_scale=0.1,  # With less, three sigmoid layers take several times as long to converge.
         first=Schedule(5, 0.001, anneal=True),
         upper=Schedule(2, 0.001),
         trbm=Schedule(2, 0.001),
         fit_hidden=Schedule(5, 0.003, anneal=True),
     ),
     head=Schedule(1, 0.001),
-    finetune=Schedule(6, 0.0015, anneal=True),
+    finetune=Schedule(40, 0.0007, anneal=True),
 )
 
 CONFIGS = {
