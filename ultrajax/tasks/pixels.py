@@ -97,7 +97,8 @@ def _pooled[Image: (Array, np.ndarray)](frames: Image, pool: int) -> Image:
     """Adds strided slices, which XLA does several times faster than a mean over small axes."""
     height, width = (side - side % pool for side in frames.shape[-2:])
     corners = itertools.product(range(pool), repeat=2)
-    return sum(frames[..., row:height:pool, column:width:pool] for row, column in corners) / pool**2
+    first, *others = (frames[..., row:height:pool, column:width:pool] for row, column in corners)
+    return sum(others, first) / pool**2
 
 
 def _standardised[Image: (Array, np.ndarray)](image: Image) -> Image:
