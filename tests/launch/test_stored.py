@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import ultrajax
 from ultrajax.io.identity import fingerprint
 from ultrajax.tasks.age.configs import CONFIGS
 from ultrajax.tasks.age.predict import estimator
@@ -59,6 +60,15 @@ def test_a_run_that_began_before_a_setting_existed_goes_on_without_it(tmp_path):
     config = as_begun(CONFIGS["age_cnn"], tmp_path / "run")
     assert not config.orient
     Run(config, tmp_path, {}).begin(tmp_path / "run")
+
+
+def test_a_stored_model_is_trained_further_under_todays_defaults(traced_phantom, tmp_path):
+    start = STORED / "format_1/tdbn_contours"
+    quick = {"finetune.epochs": 1, "augment": 0}
+    ultrajax.train("tdbn_contours", traced_phantom, tmp_path, init=start, overrides=quick)
+    config = load_any_model(tmp_path).config
+    assert config.pretraining == load_any_model(start).config.pretraining
+    assert not config.tight
 
 
 def test_a_model_is_shipped_whole(tmp_path, monkeypatch):

@@ -255,21 +255,25 @@ def _run(
 ) -> Report | None:
     if not (folders.labelled or (folders.unlabelled and init)):
         raise InputError("There are no labels to learn from. Give --data, or both --init and --unlabelled.")
-    config = as_begun(chosen_config(base, overrides), workdir)
+    config = chosen_config(base, overrides)
     if init and folders.unlabelled and isinstance(config, DBNConfig):
         raise InputError(
             "This config uses --unlabelled to pretrain, which --init stands in for. Give only one."
         )
     refuse_foreign(workdir)
-    examples = experiment.load_examples(config, folders.labelled) if folders.labelled else None
     origin = None
     if init:
         origin = "pretrained" if init == "pretrained" else str(as_path(init).resolve())
-    if origin and isinstance(base, str):  # A config that the caller built is taken as it is.
-        start = load_any_model(origin)
-        if type(start.config) is type(config):
-            adapted = task_of(config).adapted(config, start, examples)
-            config = as_begun(chosen_config(adapted, overrides), workdir)
+    # A config that the caller built is taken as it is.
+    start = load_any_model(origin) if origin and isinstance(base, str) else None
+    if start and type(start.config) is not type(config):
+        start = None
+    if start:
+        config = chosen_config(config, experiment.architecture_of(start.config) | dict(overrides or {}))
+    config = as_begun(config, workdir)
+    examples = experiment.load_examples(config, folders.labelled) if folders.labelled else None
+    if start:
+        config = as_begun(chosen_config(task_of(config).adapted(config, start, examples), overrides), workdir)
     unlabelled = experiment.load_unlabelled(config, folders.unlabelled) if folders.unlabelled else None
     fingerprints = dict(examples.fingerprints) if examples else {}
     if unlabelled:

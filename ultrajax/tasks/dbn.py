@@ -5,7 +5,6 @@ come with its `landmarks`.
 """
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any, Self
 
 import jax
@@ -13,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from ultrajax.configs import DBNConfig, Pretraining, Schedule, flatten, override, to_json
+from ultrajax.configs import DBNConfig, Pretraining, Schedule
 from ultrajax.io.recording import spread
 from ultrajax.tasks import pixels
 from ultrajax.tasks.corpus import Corpus
@@ -83,14 +82,6 @@ def pretrain(
             *common, inputs_in(unlabelled.arrays), scalings | no_label, usable
         )
     return scalings, translation.pretrain(*common, examples, scalings, rows, start)
-
-
-def shaped_like[ConfigT: DBNConfig](start: ConfigT, config: ConfigT, architecture: Sequence[str]) -> ConfigT:
-    """Returns the config with these fields of `start`, whose defaults may have been an earlier release's."""
-    return override(
-        config,
-        {name: value for name, value in flatten(to_json(start)) if name.partition(".")[0] in architecture},
-    )
 
 
 def inputs_in(arrays: Arrays) -> dict[str, np.ndarray]:

@@ -109,12 +109,17 @@ def arrays_of(example: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in example.items() if not isinstance(value, str)}
 
 
+def architecture_of(config: Config) -> dict[str, Any]:
+    """Returns the fields that a model's weights depend on, by their dotted names."""
+    fields = configs.flatten(configs.to_json(config))
+    return {name: value for name, value in fields if name.partition(".")[0] in task_of(config).architecture}
+
+
 def _starting_model(config: Config, init: str) -> Model[Any]:
     model = load_any_model(init)
-    theirs = dict(configs.flatten(configs.to_json(model.config)))
-    architecture = ("kind", *task_of(config).architecture)
-    for name, value in configs.flatten(configs.to_json(config)):
-        if name.partition(".")[0] in architecture and value != theirs.get(name):
+    theirs, ours = ({"kind": type(each).__name__} | architecture_of(each) for each in (model.config, config))
+    for name, value in ours.items():
+        if value != theirs.get(name):
             raise InputError(
                 f"{init} has {name} {theirs.get(name)}, not {value}. Give --init a model of this config."
             )

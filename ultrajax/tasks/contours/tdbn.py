@@ -33,12 +33,6 @@ class TDBNTask(ContourTask[TDBNContours]):
     configs = TDBN_CONFIGS
     architecture = (*dbn.ARCHITECTURE, "label", "tight")
 
-    def adapted(
-        self, config: TDBNContours, start: Model[TDBNContours], examples: Examples | None
-    ) -> TDBNContours:
-        """Takes the input and the network of the model that the run starts from."""
-        return dbn.shaped_like(start.config, config, self.architecture)
-
     def unlabelled(self, config: TDBNContours, data: Data) -> Examples:
         """Reads frames of any recordings, for the RBM stack."""
         return UnlabelledRecordings(

@@ -50,12 +50,6 @@ class GestureTask(Task[GestureConfig]):
         _describe_labels(examples, config.labelling)
         return examples
 
-    def adapted(
-        self, config: GestureConfig, start: Model[GestureConfig], examples: Examples | None
-    ) -> GestureConfig:
-        """Takes the input and the network of the model that the run starts from."""
-        return dbn.shaped_like(start.config, config, self.architecture)
-
     def unlabelled(self, config: GestureConfig, data: Data) -> Examples:
         """Reads frames of any recordings, for the RBM stack."""
         options = _input_options(config)
