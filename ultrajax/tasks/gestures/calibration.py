@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
-from ultrajax.analysis.labelling import NONE
 from ultrajax.configs import GestureConfig
 from ultrajax.io.recording import spread
 from ultrajax.scan.finder import ScanFinder
@@ -64,12 +63,9 @@ def fit_temperature(posteriors: Posteriors, labels: np.ndarray) -> float:
 
 
 def _merit(recordings: Sequence[tuple[Truth, Posteriors]], classes: Sequence[str]) -> float:
-    """Returns event F1, which is flat over many penalties, plus frames found less false alarms."""
-    events = event_scores(recordings, classes)
+    """Returns event F1 plus the share of frames that are right. F1 alone is flat over many penalties."""
     posteriors, labels = _scored_frames(recordings)
-    is_gesture = np.take(classes, labels) != NONE
-    found = np.mean(posteriors[is_gesture].argmax(1) == labels[is_gesture])
-    return events["event_f1"] + found - np.nan_to_num(events["false_alarms"])
+    return event_scores(recordings, classes)["event_f1"] + float(np.mean(posteriors.argmax(1) == labels))
 
 
 def _scored_frames(recordings: Sequence[tuple[Truth, Posteriors]]) -> tuple[Posteriors, np.ndarray]:
