@@ -11,6 +11,8 @@ from ultrajax.io.recording import frame_period
 
 # A landmark is at this share of the way from a flank's lowest speed to its peak.
 _THRESHOLD = 0.2
+# A flank may hold several movements. One is large if it goes this share of the way that the largest does.
+_LARGE_MOVEMENT = 0.5
 # Frames that are more than this many frame periods apart have a gap between them.
 _GAP = 3.5
 
@@ -45,7 +47,7 @@ class Gesture(NamedTuple):
     speed_out: float
 
 
-class _Flank(NamedTuple):
+class Flank(NamedTuple):
     """One side of a gesture: when its speed passes the threshold near the extremum, and far from it."""
 
     inner: float
@@ -144,10 +146,16 @@ def landmarks_round(
     turn = [first_falling, last_rising]
     extremum = float(np.interp(0, rate[turn], times[turn]))
 
-    rise = _flank(np.append(extremum, times[last_rising::-1]), np.append(0, rate[last_rising::-1]))
-    fall = _flank(np.append(extremum, times[first_falling:]), np.append(0, -rate[first_falling:]))
-    if rise is None or fall is None:
-        return None
+    # Each flank runs up to the first frame at which the movement has stopped or turned.
+    before = np.arange(last_rising, -1, -1)[: _first_true(~(rate[last_rising::-1] > 0)) + 1]
+    after = np.arange(first_falling, len(times))[: _first_true(~(rate[first_falling + 1 :] < 0)) + 2]
+    rise = measure_flank(np.append(extremum, times[before]), np.append(0, rate[before]))
+    fall = measure_flank(np.append(extremum, times[after]), np.append(0, -rate[after]))
+    return gesture_of(rise, extremum, fall) if rise and fall else None
+
+
+def gesture_of(rise: Flank, extremum: float, fall: Flank) -> Gesture:
+    """Puts two flanks together."""
     return Gesture(
         onset=rise.outer,
         target=rise.inner,
@@ -159,26 +167,41 @@ def landmarks_round(
     )
 
 
-def _flank(times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, " frame"]) -> _Flank | None:
-    """Measures a flank whose frames run from the extremum outward. Comparisons are negated to catch NaN."""
-    last = len(speed) - 1
-    stop = 2 + _first_true(~(speed[2:] > 0))  # The movement has stopped or turned here.
-    top = int(speed[:stop].argmax())
-    peak_speed = speed[top]
-    if top == last or np.isnan(speed[top + 1]) or not peak_speed > 0:
+def measure_flank(times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, " frame"]) -> Flank | None:
+    """Measures a flank whose frames run from the extremum outward, or returns None if it is cut off."""
+    known = _first_true(np.isnan(speed))
+    times = times[:known]
+    speed = speed[:known]
+    if known < 3 or not speed.max() > 0:
         return None
+    top = _first_movement(times, speed)
+    peak_speed = speed[top]
+    is_still_slowing = speed[top:].argmin() == len(speed) - 1 - top
+    if top == 0 or (is_still_slowing and speed[-1] > _THRESHOLD * peak_speed):
+        return None
+    return Flank(
+        inner=_slowing(times[top::-1], speed[top::-1]),
+        outer=_slowing(times[top:], speed[top:]),
+        peak_speed=float(peak_speed),
+    )
 
-    inner_threshold = _THRESHOLD * peak_speed
-    below = top - _first_true(speed[top::-1] < inner_threshold)
-    inner = np.interp(inner_threshold, speed[below : below + 2], times[below : below + 2])
 
-    is_slowing = np.diff(speed[top + 1 : stop + 1]) < 0
-    bottom = min(top + 1 + _first_true(~is_slowing), last)
-    lowest_speed = max(speed[bottom], 0)
-    outer_threshold = lowest_speed + _THRESHOLD * (peak_speed - lowest_speed)
-    bottom_to_top = np.arange(bottom, top - 1, -1)
-    outer = np.interp(outer_threshold, speed[bottom_to_top], times[bottom_to_top])
-    return _Flank(inner=float(inner), outer=float(outer), peak_speed=float(peak_speed))
+def _first_movement(times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, " frame"]) -> int:
+    """Returns the fastest frame of the flank's first large movement, so a twitch and a later one are not it."""
+    is_moving = speed > _THRESHOLD * speed.max()
+    movement = np.cumsum(~is_moving)
+    distances = np.bincount(movement, is_moving * speed * np.abs(np.diff(times, prepend=times[0])))
+    first = np.argmax(distances >= _LARGE_MOVEMENT * distances.max())
+    return int(np.where(movement == first, speed, 0).argmax())
+
+
+def _slowing(times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, " frame"]) -> float:
+    """Returns when a speed that starts at its peak first falls to the threshold."""
+    lowest = max(speed.min(), 0)
+    threshold = lowest + _THRESHOLD * (speed[0] - lowest)
+    below = _first_true(speed[1:] <= threshold) + 1
+    crossing = [below, below - 1]
+    return float(np.interp(threshold, speed[crossing], times[crossing]))
 
 
 def _first_true(flags: Bool[np.ndarray, " frame"]) -> int:
