@@ -5,6 +5,8 @@ ultrajax measure INPUT... --out=DIR
 
 import sys
 
+from absl import flags
+
 import ultrajax
 from ultrajax.launch import inputs, jax_options
 from ultrajax.launch.command import Command
@@ -32,26 +34,55 @@ command.number(
     1,
 )
 command.switch("partial", "Measures a contour between its sure points, whatever its ends.")
-command.number("smooth_ms", "Smooths landmarks over this many ms for speed and timing.", 30, 0, 1000)
+command.text(
+    "stretch", "The first and last point of a shape, as in 1,9. Default: what the speaker's frames reach."
+)
+command.number("smooth_ms", "Smooths landmarks over this many ms for speed and timing.", 20, 0, 1000)
+command.text("velocity", "What gestures are timed by: vertical or tangential speed.", "vertical")
+command.text("min_amplitude", "How far a gesture must move: 2mm, 5px or 2%. Default: clear of the noise.")
+command.text("labels", "Takes only these labels as tokens, as in k,t.", "")
+command.text("exclude", "Takes all labels but these, as in sil,sp.", "")
+command.text("palate", "A trace of the palate, or the name of one in each recording's folder.")
+command.text("bite_plane", "A trace of the bite plane, or the name of one in each recording's folder.")
+flags.DEFINE_bool(
+    "align",
+    True,
+    "Aligns each speaker's sessions. --noalign leaves them as they were recorded.",
+    command.flags,
+)
+command.text("by", "Compares the values of a column: session, label, or one of --recordings.")
+command.text("figures", "The figures' formats, of png, pdf and svg.", "png,pdf")
+command.count("plots", "The most tokens whose timing is drawn.", 300, 0)
 inputs.add_flags(command, [*inputs.SETTINGS, "spline"])
 
 
 @command.main
 def main() -> int:
     jax_options.split_cpu()
-    flags = command.flags
+    given = command.flags
     outcome = ultrajax.measure_files(
         command.inputs,
-        flags.out,
-        textgrids=flags.textgrids,
-        tier=flags.tier,
-        landmarks=flags.landmarks,
-        model=flags.model,
-        times=flags.times,
-        max_uncertainty=flags.max_uncertainty,
-        min_confidence=flags.min_confidence,
-        partial=flags.partial,
-        smooth_ms=flags.smooth_ms,
+        given.out,
+        textgrids=given.textgrids,
+        tier=given.tier,
+        landmarks=given.landmarks,
+        model=given.model,
+        times=given.times,
+        max_uncertainty=given.max_uncertainty,
+        min_confidence=given.min_confidence,
+        partial=given.partial,
+        stretch=given.stretch,
+        smooth_ms=given.smooth_ms,
+        velocity=given.velocity,
+        min_amplitude=given.min_amplitude,
+        labels=given.labels,
+        exclude=given.exclude,
+        palate=given.palate,
+        bite_plane=given.bite_plane,
+        align=given.align,
+        by=given.by,
+        figures=given.figures,
+        plots=given.plots,
         **inputs.keywords(command),
     )
     return command.report(outcome)

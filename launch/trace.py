@@ -22,6 +22,7 @@ flags.DEFINE_bool(
 command.number("smooth_ms", "Smooths further, over this many ms, with no lag.", 0, 0, 10_000)
 command.switch("video", "Also writes each overlay as a video, with the sound.")
 command.count("to_label", "Also writes this many frames to correct in DeepLabCut's editor.", 0, 0, 10_000)
+command.text("tier", "The TextGrid tier that the overlays show. Default: that of phones.", "")
 inputs.add_flags(command)
 
 
@@ -39,6 +40,7 @@ def main() -> int:
         smooth_ms=given.smooth_ms,
         video=given.video,
         to_label=given.to_label,
+        tier=given.tier,
         **inputs.keywords(command),
     )
     return command.report(outcome)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import tqdm
 
-_MOST_NAMED = 3
+MOST_NAMED = 3
 
 
 def tell(message: str) -> None:
@@ -20,7 +20,7 @@ def with_progress[Item](recordings: Sequence[Item], title: str) -> Iterable[Item
 
 def a_few(names: Sequence[str]) -> str:
     """Lists the first few names, and counts the rest."""
-    listed = ", ".join(names[:_MOST_NAMED])
-    if len(names) > _MOST_NAMED:
-        return f"{listed} and {len(names) - _MOST_NAMED} more"
+    listed = ", ".join(names[:MOST_NAMED])
+    if len(names) > MOST_NAMED:
+        return f"{listed} and {len(names) - MOST_NAMED} more"
     return listed

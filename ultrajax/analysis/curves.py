@@ -91,6 +91,20 @@ def _locate_samples(chords: Float[np.ndarray, "curve point-1"], count: int) -> t
     return segment, places - segment
 
 
+def arc_lengths(curves: Curves) -> Float[np.ndarray, "... point"]:
+    """Returns each point's distance along the curve from the first."""
+    x, y = curves[..., 0], curves[..., 1]
+    dx = np.diff(x, prepend=x[..., :1])
+    dy = np.diff(y, prepend=y[..., :1])
+    return np.sqrt(dx * dx + dy * dy).cumsum(-1)
+
+
+def normals(curve: Curve) -> Curve:
+    """Returns the unit normal at each point. It points outward on a tongue with its tip right and y up."""
+    tangents = np.gradient(curve, axis=0)
+    return tangents[:, ::-1] * (-1, 1) / (np.linalg.norm(tangents, axis=1, keepdims=True) + 1e-12)
+
+
 def mean_sum_of_distances(first: Curve, second: Curve, count: int | None = 100) -> float:
     """Returns the mean sum of distances (MSD) between two curves.
 

@@ -13,6 +13,8 @@ from ultrajax.io.recording import frame_period
 _THRESHOLD = 0.2
 # A flank may hold several movements. One is large if it goes this share of the way that the largest does.
 _LARGE_MOVEMENT = 0.5
+# A movement ends if it stands still for these seconds. Noise makes briefer halts.
+_PAUSE = 0.015
 # Frames that are more than this many frame periods apart have a gap between them.
 _GAP = 3.5
 
@@ -187,21 +189,31 @@ def measure_flank(times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, "
 
 
 def _first_movement(times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, " frame"]) -> int:
-    """Returns the fastest frame of the flank's first large movement, so a twitch and a later one are not it."""
+    """Returns the fastest frame of the flank's first large movement. A twitch may be faster."""
     is_moving = speed > _THRESHOLD * speed.max()
     movement = np.cumsum(~is_moving)
-    distances = np.bincount(movement, is_moving * speed * np.abs(np.diff(times, prepend=times[0])))
+    distances = np.bincount(movement, is_moving * speed * _durations(times))
     first = np.argmax(distances >= _LARGE_MOVEMENT * distances.max())
     return int(np.where(movement == first, speed, 0).argmax())
 
 
 def _slowing(times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, " frame"]) -> float:
-    """Returns when a speed that starts at its peak first falls to the threshold."""
+    """Returns when a speed that starts at its peak falls to the threshold, other than for a moment."""
     lowest = max(speed.min(), 0)
     threshold = lowest + _THRESHOLD * (speed[0] - lowest)
-    below = _first_true(speed[1:] <= threshold) + 1
-    crossing = [below, below - 1]
+    # The lead over a point that moves at the threshold speed is greatest at the crossing.
+    lead = np.cumsum((speed - threshold) * _durations(times))
+    has_stopped = np.maximum.accumulate(lead) - lead > threshold * _PAUSE
+    above = int(lead[: _first_true(has_stopped)].argmax())
+    crossing = [min(above + 1, len(speed) - 1), above]
     return float(np.interp(threshold, speed[crossing], times[crossing]))
+
+
+def _durations(times: Float[np.ndarray, " frame"]) -> Float[np.ndarray, " frame"]:
+    """Returns the time from the frame before, whichever way the frames run."""
+    durations = np.zeros(len(times))
+    durations[1:] = np.abs(times[1:] - times[:-1])
+    return durations
 
 
 def _first_true(flags: Bool[np.ndarray, " frame"]) -> int:

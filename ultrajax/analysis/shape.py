@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Complex, Float, Int
 from scipy import integrate, signal
 
-from ultrajax.analysis.curves import Curves
+from ultrajax.analysis.curves import Curves, arc_lengths
 
 # The largest radius that counts toward NINFL, as a share of the curve's length.
 _GENTLEST_BEND = 0.3
@@ -74,7 +74,7 @@ def modified_curvature_index(curves: Curves) -> Float[np.ndarray, "..."]:
         2.0
     """
     filtered = curvature(curves) @ _low_pass_matrix(curves.shape[-2])
-    return integrate.simpson(np.abs(filtered), x=_arc_lengths(curves))
+    return integrate.simpson(np.abs(filtered), x=arc_lengths(curves))
 
 
 def number_of_inflections(curves: Curves) -> Int[np.ndarray, "..."]:
@@ -103,7 +103,7 @@ def number_of_inflections(curves: Curves) -> Int[np.ndarray, "..."]:
         >>> analysis.number_of_inflections(curves).tolist()
         [0, 1, 3]
     """
-    bends = curvature(curves) * _arc_lengths(curves)[..., -1:]
+    bends = curvature(curves) * arc_lengths(curves)[..., -1:]
     signs = np.where(np.abs(bends) < 1 / _GENTLEST_BEND, 0, np.sign(bends))
 
     # A gentle point holds the sign of the last clear bend before it.
@@ -189,14 +189,6 @@ def fourier_terms(curves: Curves) -> Complex[np.ndarray, "... 3"]:
 def _derivatives(curves: Curves) -> tuple[np.ndarray, np.ndarray]:
     """Returns the derivatives of x and y over the point's index."""
     return np.gradient(curves[..., 0], axis=-1), np.gradient(curves[..., 1], axis=-1)
-
-
-def _arc_lengths(curves: Curves) -> Float[np.ndarray, "... point"]:
-    """Returns each point's distance along the curve from the first."""
-    x, y = curves[..., 0], curves[..., 1]
-    dx = np.diff(x, prepend=x[..., :1])
-    dy = np.diff(y, prepend=y[..., :1])
-    return np.sqrt(dx * dx + dy * dy).cumsum(-1)
 
 
 @functools.cache

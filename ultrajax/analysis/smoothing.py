@@ -91,17 +91,24 @@ class StiffPaths:
 
     Args:
         times: Rising times `[frame]`, in seconds.
-        cutoff_hz: The frequency that is halved where the weights are 1. It rises with their fourth root. It
-            is at most a third of the frame rate, or a path would pass through every outlier.
+        cutoff_hz: The frequency that is halved where the weights are 1. It rises with their fourth root.
         longest_step: Frames that are more seconds apart than this do not sway each other.
+        least_stiffness: By default it keeps the cutoff to a third of the frame rate, or a path would pass
+            through every outlier.
     """
 
-    def __init__(self, times: Float[np.ndarray, " frame"], cutoff_hz: float, longest_step: float) -> None:
+    def __init__(
+        self,
+        times: Float[np.ndarray, " frame"],
+        cutoff_hz: float,
+        longest_step: float,
+        least_stiffness: float = _LEAST_STIFFNESS,
+    ) -> None:
         steps = np.maximum(np.diff(times), _SHORTEST_STEP_SECONDS)
         before = steps[:-1]
         after = steps[1:]
         period = (before + after) / 2
-        stiffness = np.maximum((2 * np.pi * cutoff_hz * period) ** -4, _LEAST_STIFFNESS)
+        stiffness = np.maximum((2 * np.pi * cutoff_hz * period) ** -4, least_stiffness)
         stiffness[np.maximum(before, after) > longest_step] = 0
 
         # A frame's second difference takes these multiples of the frame before, itself and the frame after.

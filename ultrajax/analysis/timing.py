@@ -11,20 +11,22 @@ from scipy import interpolate, signal
 from ultrajax.analysis.motion import Flank, Gesture, gesture_of, measure_flank
 from ultrajax.analysis.smoothing import StiffPaths
 from ultrajax.analysis.tracking import LONGEST_GAP
+from ultrajax.io.recording import frame_period
 
 # A plateau that comes within these seconds of an interval's middle may be that interval's.
 REACH = 0.1
 
 # Smoothing over t seconds halves the frequency of this many cycles in t.
 _HALVED_CYCLES = 0.457
-# What a path does faster than this is taken for noise.
+# What a path does faster than either of these is taken for noise.
 _NOISE_HZ = 10.0
+_NOISE_FRAMES = 6  # In a cycle.
 _DEVIATIONS_PER_MEDIAN = 1.4826  # Of normal errors.
 # A dip that is shallower than this share of the rise before it and the fall after it splits no gesture.
 _SHALLOW_DIP = 0.2
 _LONGEST_FLANK = 1.5  # Seconds.
 _STEPS_PER_FRAME = 3
-_ROUNDING_SECONDS = 1e-6
+_LONGEST_STEP = LONGEST_GAP + 1e-6  # Times are rounded.
 
 Times = Float[np.ndarray, " frame"]
 Places = Float[np.ndarray, "frame 2"]
@@ -78,22 +80,24 @@ def smooth_path(times: Times, places: Places, seconds: float) -> Places:
         [0.2, 2.0]
     """
     is_known = ~np.isnan(places[:, 0])
-    cutoff_hz = _HALVED_CYCLES / seconds if seconds else np.inf
-    paths = StiffPaths(times, cutoff_hz, longest_step=LONGEST_GAP + _ROUNDING_SECONDS)
-    result = np.full(places.shape, np.nan)
     known = np.flatnonzero(is_known)
+    result = np.full(places.shape, np.nan)
     if not len(known):
         return result
     # A gap has no weight, but needs numbers.
-    filled = np.interp(times, times[known], places[known] @ (1, 1j))
-    fitted = paths.fit(filled[:, None], is_known[:, None].astype(float)).view(float)
+    path = np.interp(times, times[known], places[known] @ (1, 1j))[:, None]
+    if seconds:
+        paths = StiffPaths(times, _HALVED_CYCLES / seconds, _LONGEST_STEP, least_stiffness=0)
+        path = paths.fit(path, weights=is_known[:, None].astype(float))
     for run in _runs(times, known):
-        result[run] = fitted[run]
-    return result if seconds else np.where(is_known[:, None], places, result)
+        result[run] = path[run].view(float)
+    return result
 
 
 def path_noise(times: Times, places: Places) -> float:
     """Returns how much a landmark's height jitters: its robust standard deviation above 10 Hz.
+
+    Below 60 frames a second, it is that above a sixth of the frame rate.
 
     Args:
         times: Rising times `[frame]`, in seconds.
@@ -110,7 +114,8 @@ def path_noise(times: Times, places: Places) -> float:
         >>> round(analysis.path_noise(times, np.c_[0 * times, height]), 1)
         0.5
     """
-    residuals = (places - smooth_path(times, places, _HALVED_CYCLES / _NOISE_HZ))[:, 1]
+    cycle = max(1 / _NOISE_HZ, _NOISE_FRAMES * frame_period(times))
+    residuals = (places - smooth_path(times, places, _HALVED_CYCLES * cycle))[:, 1]
     residuals = residuals[~np.isnan(residuals)]
     return float(_DEVIATIONS_PER_MEDIAN * np.median(np.abs(residuals))) if len(residuals) else np.nan
 
@@ -197,7 +202,7 @@ def raising_of(raisings: Sequence[Raising], start: float, end: float) -> Raising
 
 def _runs(times: Times, known: Int[np.ndarray, " known"]) -> list[slice]:
     """Returns the stretches of frames in which the `known` ones have no long gap between them."""
-    breaks = np.flatnonzero(np.diff(times[known]) > LONGEST_GAP + _ROUNDING_SECONDS) + 1
+    breaks = np.flatnonzero(np.diff(times[known]) > _LONGEST_STEP) + 1
     return [slice(run[0], run[-1] + 1) for run in np.split(known, breaks) if len(run)]
 
 

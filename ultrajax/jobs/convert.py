@@ -70,9 +70,11 @@ def convert_files(
     if target == "table":
         with folder.claim(CONTOURS.tables), renewing(folder, CONTOURS, "convert", paths):
             _write_tables(found, folder, outcome)
+            outcome.tell_notes(folder, "convert")
     else:
         with folder.claim():
             _write_deeplabcut(found, folder, outcome)
+            outcome.tell_notes(folder, "convert")
     if outcome.done:
         outcome.summary.append(f"Converted {outcome.done} recording(s) into {folder.path}")
     return outcome
@@ -95,7 +97,6 @@ def _read_directed(
         yield contours
     # This raises within the caller's loop, so a refused flag leaves earlier tables as they are.
     resolver.check()
-    outcome.tell_notes()
 
 
 def _write_tables(recordings: Iterable[Contours], out: OutputFolder, outcome: Outcome) -> None:

@@ -3,9 +3,13 @@
 import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from ultrajax.errors import InputError, describe
-from ultrajax.messages import a_few, tell
+from ultrajax.messages import MOST_NAMED, a_few, tell
+
+if TYPE_CHECKING:  # It imports NumPy, which `--help` does without.
+    from ultrajax.io.output.folder import OutputFolder
 
 
 @dataclasses.dataclass
@@ -54,11 +58,23 @@ class Outcome:
         else:
             tell(f"{recording} has the status '{status}': {'; '.join(notes)}.")
 
-    def tell_notes(self) -> None:
-        """Tells the notes that have been kept, and forgets them."""
+    def tell_notes(self, out: "OutputFolder | None" = None, command: str = "") -> None:
+        """Tells the notes that have been kept, and forgets them.
+
+        Where a note has too many recordings to name, all are listed in a file of `command` in `out`.
+        """
+        listing = f"notes_of_{command}.txt"
+        long_notes = {note: names for note, names in self._notes.items() if len(names) > MOST_NAMED}
         for note, names in self._notes.items():
-            tell(f"{a_few(names)}: {note}.")
+            where = f" (all are listed in {out.path / listing})" if out and note in long_notes else ""
+            tell(f"{a_few(names)}{where}: {note}.")
         self._notes.clear()
+        if out and long_notes:
+            paragraphs = ["\n  ".join([f"{note}:", *names]) for note, names in long_notes.items()]
+            with self.surviving(), out.write(listing) as path:
+                path.write_text("\n\n".join(paragraphs) + "\n", encoding="utf-8")
+        elif out and out.stale(listing):
+            out.remove(listing)
 
     def chained[Item, Result](
         self, read: Callable[[Item], Iterator[Result | InputError]], items: Sequence[Item]

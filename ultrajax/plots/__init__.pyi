@@ -1,4 +1,5 @@
 from .age import age_estimates, age_losses, feature_maps
+from .comparisons import shape_differences
 from .contours import contours_over_frame
 from .gestures import activations, confusions
 from .shapes import mean_shapes
@@ -15,5 +16,6 @@ __all__ = [
     "filters",
     "loss_curves",
     "mean_shapes",
+    "shape_differences",
     "tracer_comparison",
 ]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -18,6 +19,12 @@ if TYPE_CHECKING:
 type Panels = Axes | Sequence[Axes] | np.ndarray
 type Rows = Sequence[Mapping[str, Any]]
 type Table = Rows | pandas.DataFrame
+
+_PRINT_DPI = 300
+_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+# Okabe and Ito's colours, which the colour-blind tell apart, with wine for their faint yellow.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
+_DASHES = ("-", "--", "-.", ":")
 
 
 def panels(
@@ -54,6 +61,12 @@ def given_panels(ax: Panels, count: int) -> tuple[Figure, list[Axes]]:
     return axes[0].figure.figure, axes[:count]
 
 
+def line_style(index: int) -> dict[str, str]:
+    """Returns the colour and dashes of a plot's line with this number. Dashes tell lines apart in grey."""
+    turn = index // len(_COLOURS)
+    return {"color": _COLOURS[index % len(_COLOURS)], "linestyle": _DASHES[(index + turn) % len(_DASHES)]}
+
+
 def label_epochs(ax: Axes) -> None:
     """Marks the x axis with whole epochs."""
     ax.set_xlabel("epoch")
@@ -70,6 +83,19 @@ def rows_of(table: Table) -> Rows:
     if isinstance(table, Sequence):
         return table
     return table.to_dict("records")
+
+
+def save_in_formats(out: OutputFolder, stem: str, figure: Figure, formats: Sequence[str]) -> None:
+    """Writes a figure for print, with nothing cut off. The files have no date, so a rerun's are the same."""
+    figure.set_dpi(_PRINT_DPI)
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")  # Laying it out takes longer than drawing it.
+    box = figure.get_tightbbox().padded(0.1)
+    # Journals refuse Type 3 fonts, which are Matplotlib's default.
+    with matplotlib.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "ultrajax"}):
+        for suffix in formats:
+            with out.write(f"{stem}.{suffix}") as path:
+                figure.savefig(path, dpi=_PRINT_DPI, bbox_inches=box, metadata=_UNDATED.get(suffix))
 
 
 def save_figure(out: OutputFolder, name: str, figure: Figure) -> Path:

@@ -3,30 +3,35 @@
 They are drawn with Pillow: Matplotlib would take longer than tracing a short clip does.
 """
 
-import functools
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageOps
 
-from ultrajax.analysis.curves import Curve, resample
+from ultrajax.analysis.curves import Curve, Curves, resample
 from ultrajax.io import uncertainty
 from ultrajax.io.contours import Contours
+from ultrajax.io.labels.marks import Mark, labels_at
 from ultrajax.io.recording import spread
 from ultrajax.io.sector import Sector
+from ultrajax.plots.charts import LINE_HEIGHT, WHITE, write
+from ultrajax.plots.courses import BRIDGED_COLOUR, draw_all_contours, draw_heights
 from ultrajax.plots.strokes import Colour, Stencil
 from ultrajax.scan.view import Canvas, Window
 
-# A tile holds one picture, with room for a caption below it. Sizes are in pixels.
-_TILE_HEIGHT = 208
-_TILE_WIDTH = 320
-_CAPTION_TOP = _TILE_HEIGHT - 14
-_LEGEND_HEIGHT = 20
-_COLUMNS = 4
-_MOST_CONTOURS = 150
+SHEET_ZOOM = 1.5  # A sheet's pixels to one of a close-up.
+
+# Sizes are in pixels.
+_CANVAS_HEIGHT = 192
+_CANVAS_WIDTH = 320
+_COURSES_HEIGHT = 340
+_LEGEND_HEIGHT = 40
+_COLUMNS = 3
+_TYPICAL_LINES = 2
 _DASHES = 7
 _CURVE_POINTS = 6 * _DASHES
 _LEAST_APART = 0.02  # Of the recording, between the least sure frames that are shown.
@@ -39,15 +44,13 @@ _BAND_OPACITY = 0.22
 
 _SURE_COLOUR = (255, 170, 0)
 _UNSURE_COLOUR = (255, 60, 160)
-_BRIDGED_COLOUR = (170, 110, 255)
 _TIP_COLOUR = (255, 255, 255)
 _LANDMARK_COLOUR = (0, 200, 255)
 _SECTOR_COLOUR = (40, 90, 40)
-_BLUE_TO_YELLOW = np.array([(70, 90, 255), (40, 200, 170), (255, 235, 60)])
 _LEGEND = (
-    "Orange: tongue. Ring: its tip. Band: where a person's trace would pass 9 times in 10. Pink: unsure. "
+    "Orange: tongue. Ring: its tip. Band: where a person's trace would pass 9 times in 10. Pink: unsure.",
     "Violet dashes: bridged from other frames. Blue: hyoid, mandible and short tendon. "
-    "Green: the sector. What may be writing is black."
+    "Green: the sector. What may be writing is black.",
 )
 
 
@@ -60,13 +63,23 @@ class Pictures(Protocol):
         """Yields the picture of each of these rising frame numbers."""
 
 
-def frames_on_sheet(contours: Contours) -> Int[np.ndarray, " frame"]:
+def frames_on_sheet(contours: Contours, marks: Sequence[Mark] = ()) -> Int[np.ndarray, " frame"]:
     """Returns the numbers of the frames that `Painter.write_sheet` shows, in rising order."""
-    return contours.frames[np.union1d(_evenly_spaced_rows(contours), _least_sure_rows(contours))]
+    return contours.frames[np.union1d(_typical_rows(contours, marks), _least_sure_rows(contours))]
 
 
-def _evenly_spaced_rows(contours: Contours) -> Int[np.ndarray, " row"]:
-    return spread(len(contours.frames), 2 * _COLUMNS)
+def _typical_rows(contours: Contours, marks: Sequence[Mark]) -> Int[np.ndarray, " row"]:
+    """Returns rows from within the labelled intervals, or through the recording if none has a frame."""
+    count = _TYPICAL_LINES * _COLUMNS
+    edges = np.searchsorted(contours.times, [(mark.start, mark.end) for mark in marks]).reshape(-1, 2)
+    starts, stops = edges[edges[:, 0] < edges[:, 1]].T
+    if not len(starts):
+        return spread(len(contours.frames), count)
+    # Each interval is cut into equal parts, and the middle of each part may be shown.
+    parts = math.ceil(count / len(starts))
+    shares = (np.arange(parts) + 0.5) / parts
+    rows = np.unique((starts + shares[:, None] * (stops - starts)).astype(int))
+    return rows[spread(len(rows), count)]
 
 
 def _least_sure_rows(contours: Contours) -> Int[np.ndarray, " row"]:
@@ -94,27 +107,35 @@ class _Tongue(NamedTuple):
 
 
 class Painter:
-    """Draws one recording's contours over its pictures."""
+    """Draws one recording's contours over its pictures. `marks` are its labelled intervals."""
 
-    def __init__(self, pictures: Pictures, sector: Sector, contours: Contours) -> None:
+    def __init__(
+        self, pictures: Pictures, sector: Sector, contours: Contours, marks: Sequence[Mark] = ()
+    ) -> None:
         self._pictures = pictures
+        self._sector = sector
         self._contours = contours
-        self._outline = pictures.window.to_canvas(sector.outline()).ravel().tolist()
-        frames = frames_on_sheet(contours)
+        self._marks = marks
+        self._labels = labels_at(contours.times, marks)
+        frames = frames_on_sheet(contours, marks)
         canvases = list(pictures.of(frames))
         self._canvas_by_frame = dict(zip(frames.tolist(), canvases, strict=True))
         self._grey_levels = _brightening_table(canvases)
 
-    def write_sheet(self, path: Path) -> None:
-        """Writes eight frames through the recording, the four least sure, and all contours over time."""
+    def write_sheet(self, path: Path, sound: Path | None = None) -> None:
+        """Writes six typical frames, the three least sure, and all contours over time under the sound."""
         contours = self._contours
-        sheet = Image.new("RGB", (_COLUMNS * _TILE_WIDTH, 4 * _TILE_HEIGHT + _LEGEND_HEIGHT))
-        self._paste_tiles(sheet, _evenly_spaced_rows(contours), top=0)
-        self._paste_tiles(sheet, _least_sure_rows(contours), 2 * _TILE_HEIGHT, "least sure:")
-        sheet.paste(_all_contours(self._pictures.window, contours), (0, 3 * _TILE_HEIGHT))
-        heights = _heights_over_time(contours, width=(_COLUMNS - 1) * _TILE_WIDTH)
-        sheet.paste(heights, (_TILE_WIDTH, 3 * _TILE_HEIGHT))
-        _write(ImageDraw.Draw(sheet), (4, 4 * _TILE_HEIGHT + 4), _LEGEND)
+        tile_width, tile_height = _tile_size(SHEET_ZOOM)
+        width = _COLUMNS * tile_width
+        courses_top = (_TYPICAL_LINES + 1) * tile_height
+        legend_top = courses_top + _COURSES_HEIGHT
+        sheet = Image.new("RGB", (width, legend_top + _LEGEND_HEIGHT))
+        self._paste_tiles(sheet, _typical_rows(contours, self._marks), top=0)
+        self._paste_tiles(sheet, _least_sure_rows(contours), _TYPICAL_LINES * tile_height, "least sure:")
+        draw_all_contours(sheet, (0, courses_top, tile_width, legend_top), contours)
+        draw_heights(sheet, (tile_width, courses_top, width, legend_top), contours, self._marks, sound)
+        for line, text in enumerate(_LEGEND):
+            write(sheet, (6, legend_top + 4 + line * LINE_HEIGHT), text, WHITE)
         sheet.save(path, compress_level=1)
 
     def write_video(self, path: Path, audio: Path | None) -> None:
@@ -122,30 +143,32 @@ class Painter:
         from ultrajax.io.output import movie  # PyAV is slow to import, and other inputs do without it.
 
         canvases = self._pictures.of(self._contours.frames)
-        tongues = self._tongues(np.arange(len(self._contours.frames)))
-        tiles = map(np.asarray, map(self._tile, tongues, canvases))
-        movie.write_movie(path, tiles, (_TILE_HEIGHT, _TILE_WIDTH), self._contours.times, audio)
+        tongues = self._tongues(np.arange(len(self._contours.frames)), zoom=1)
+        tiles = (np.asarray(self._tile(*shown, zoom=1)) for shown in zip(tongues, canvases, strict=True))
+        movie.write_movie(path, tiles, _tile_size(1)[::-1], self._contours.times, audio)
 
     def _paste_tiles(
         self, sheet: Image.Image, rows: Int[np.ndarray, " row"], top: int, caption: str = ""
     ) -> None:
-        for place, tongue in enumerate(self._tongues(rows)):
+        for place, tongue in enumerate(self._tongues(rows, SHEET_ZOOM)):
             canvas = self._canvas_by_frame[self._contours.frames[tongue.row]]
+            tile = self._tile(tongue, canvas, SHEET_ZOOM, caption)
             line, column = divmod(place, _COLUMNS)
-            corner = column * _TILE_WIDTH, top + line * _TILE_HEIGHT
-            sheet.paste(self._tile(tongue, canvas, caption), corner)
+            sheet.paste(tile, (column * tile.width, top + line * tile.height))
 
-    def _tongues(self, rows: Int[np.ndarray, " row"]) -> Iterator[_Tongue]:
+    def _to_tile(self, points: Curves, zoom: float) -> Curves:
+        return (self._pictures.window.to_canvas(points) + 0.5) * zoom - 0.5
+
+    def _tongues(self, rows: Int[np.ndarray, " row"], zoom: float) -> Iterator[_Tongue]:
         """Splines are far cheaper by the hundred than one by one."""
         contours = self._contours
-        window = self._pictures.window
 
         def radii(distances: np.ndarray) -> np.ndarray:
-            return np.nan_to_num(distances * window.scale).clip(max=_TILE_WIDTH)
+            return zoom * np.nan_to_num(distances * self._pictures.window.scale).clip(max=_CANVAS_WIDTH)
 
         for start in range(0, len(rows), _FRAMES_AT_ONCE):
             block = rows[start : start + _FRAMES_AT_ONCE]
-            points = window.to_canvas(contours.points[block])
+            points = self._to_tile(contours.points[block], zoom)
             yield from map(
                 _Tongue,
                 block,
@@ -153,22 +176,25 @@ class Painter:
                 resample(points, _CURVE_POINTS),
                 radii(contours.uncertainty[block]),
                 uncertainty.is_unsure(contours, block),
-                window.to_canvas(contours.landmarks[block]),
+                self._to_tile(contours.landmarks[block], zoom),
                 radii(contours.landmark_uncertainty[block]),
             )
 
-    def _tile(self, tongue: _Tongue, canvas: Canvas, caption: str = "") -> Image.Image:
+    def _tile(self, tongue: _Tongue, canvas: Canvas, zoom: float, caption: str = "") -> Image.Image:
         contours = self._contours
         row = tongue.row
-        image = Image.new("RGB", (_TILE_WIDTH, _TILE_HEIGHT))
-        image.paste(Image.fromarray(canvas).point(self._grey_levels))
-        pen = ImageDraw.Draw(image)
-        pen.polygon(self._outline, outline=_SECTOR_COLOUR)
+        image = Image.new("RGB", _tile_size(zoom))
+        picture = Image.fromarray(canvas).point(self._grey_levels)
+        image.paste(ImageOps.scale(picture, zoom, Image.Resampling.BILINEAR))
+        outline = self._to_tile(self._sector.outline(), zoom)
+        ImageDraw.Draw(image).polygon(outline.ravel().tolist(), outline=_SECTOR_COLOUR)
 
         words = [caption] if caption else []
         words.append(f"frame {contours.frames[row]}")
         if np.isfinite(contours.times[row]):
             words.append(f"{contours.times[row]:.3f} s")
+        if self._labels[row]:
+            words.append(f"[{self._labels[row]}]")
         if contours.bridged[row]:
             words.append("bridged")
         if np.isnan(tongue.points).any():
@@ -176,8 +202,13 @@ class Painter:
         else:
             _draw_landmarks(image, tongue)
             _draw_tongue(image, tongue, contours.bridged[row])
-        _write(pen, (4, _CAPTION_TOP), "  ".join(words))
+        write(image, (6, image.height - LINE_HEIGHT), "  ".join(words), WHITE)
         return image
+
+
+def _tile_size(zoom: float) -> tuple[int, int]:
+    """Returns the width and height of a picture with its caption."""
+    return round(zoom * _CANVAS_WIDTH), round(zoom * _CANVAS_HEIGHT) + LINE_HEIGHT
 
 
 def _draw_tongue(image: Image.Image, tongue: _Tongue, is_bridged: bool) -> None:
@@ -196,7 +227,7 @@ def _draw_tongue(image: Image.Image, tongue: _Tongue, is_bridged: bool) -> None:
     else:
         stencil.line(curve, _LINE_WIDTH)
         stencil.discs(points, _DOT_RADIUS)
-    stencil.paint(_BRIDGED_COLOUR if is_bridged else _SURE_COLOUR)
+    stencil.paint(BRIDGED_COLOUR if is_bridged else _SURE_COLOUR)
 
     if tongue.is_unsure.any():
         _draw_dots(image, points[tongue.is_unsure], _UNSURE_COLOUR)
@@ -228,62 +259,3 @@ def _brightening_table(canvases: list[Canvas]) -> list[int]:
     brightest = np.quantile([canvas[::3, ::3] for canvas in canvases], 0.999)
     levels = np.arange(256) * 255 / max(brightest, 100)
     return levels.clip(max=255).astype(np.uint8).tolist()
-
-
-def _all_contours(window: Window, contours: Contours) -> Image.Image:
-    image = Image.new("RGB", (_TILE_WIDTH, _TILE_HEIGHT))
-    pen = ImageDraw.Draw(image)
-    rows = spread(len(contours.frames), _MOST_CONTOURS)
-    curves = resample(window.to_canvas(contours.points[rows]), _CURVE_POINTS)
-    for curve, colour in zip(curves, _colours(len(rows)), strict=True):
-        if np.isfinite(curve).all():
-            pen.line(curve.ravel().tolist(), colour)
-    _write(pen, (4, _CAPTION_TOP), "Contours from first (blue) to last (yellow)")
-    return image
-
-
-def _heights_over_time(contours: Contours, width: int) -> Image.Image:
-    margin = 8
-    plot_height = _TILE_HEIGHT - 30
-    image = Image.new("RGB", (width, _TILE_HEIGHT))
-    pen = ImageDraw.Draw(image)
-    rows = spread(len(contours.frames), width)
-    depths = -contours.upright(contours.points[rows])[..., 1]  # A picture's y runs down.
-    if np.isfinite(depths).any():
-        top, bottom = np.nanmin(depths), np.nanmax(depths)
-        x = np.linspace(margin, width - margin, len(rows))
-        _mark_bridged(pen, contours, x[[0, -1]], bottom=margin + plot_height)
-        y_by_point = (margin + (depths - top) / (bottom - top + 1) * plot_height).T
-        for y, colour in zip(y_by_point, _colours(len(y_by_point)), strict=True):
-            for stretch in np.ma.clump_unmasked(np.ma.masked_invalid(y)):
-                pen.line(np.c_[x, y][stretch].ravel().tolist(), colour)
-    first, last = contours.frames[[0, -1]]
-    caption = f"Height of each point from root (blue) to tip (yellow), frames {first} to {last}"
-    _write(pen, (margin, _CAPTION_TOP), caption)
-    return image
-
-
-def _mark_bridged(
-    pen: ImageDraw.ImageDraw, contours: Contours, ends: Float[np.ndarray, " 2"], bottom: int
-) -> None:
-    """Draws a bar below each stretch of bridged frames. `ends` are x of the first and the last frame."""
-    edges = np.flatnonzero(np.diff(contours.bridged, prepend=False, append=False))
-    x = np.interp(edges - 0.5, [0, len(contours.frames) - 1], ends)
-    for left, right in x.reshape(-1, 2).tolist():
-        pen.rectangle([left, bottom + 2, right, bottom + 5], _BRIDGED_COLOUR)
-
-
-def _colours(count: int) -> list[Colour]:
-    """Returns colours in even steps from blue to yellow."""
-    places = np.linspace(0, 2, count)
-    channels = [np.interp(places, [0, 1, 2], stops).astype(int) for stops in _BLUE_TO_YELLOW.T]
-    return [tuple(colour) for colour in np.transpose(channels).tolist()]
-
-
-def _write(pen: ImageDraw.ImageDraw, corner: tuple[int, int], text: str) -> None:
-    pen.text(corner, text, "white", _font())
-
-
-@functools.cache
-def _font() -> Any:
-    return ImageFont.load_default(11)

@@ -4,6 +4,8 @@ import numpy as np
 from jaxtyping import Float
 from PIL import Image, ImageDraw
 
+from ultrajax.analysis.curves import normals
+
 Colour = tuple[int, ...]  # Red, green and blue.
 Points = Float[np.ndarray, "point 2"]
 
@@ -33,9 +35,7 @@ class Stencil:
 
     def band(self, curve: Points, radii: Float[np.ndarray, " point"], opacity: float) -> None:
         """Marks what lies within `radii` to either side of a curve, in place of any earlier mark."""
-        tangents = np.gradient(curve, axis=0)
-        normals = tangents[:, ::-1] * (-1, 1) / (np.linalg.norm(tangents, axis=1, keepdims=True) + 1e-9)
-        offsets = radii[:, None] * normals
+        offsets = radii[:, None] * normals(curve)
         outline = np.vstack([curve + offsets, (curve - offsets)[::-1]])
         self._pen.polygon(self._enlarged(outline).ravel().tolist(), round(255 * opacity))
 

@@ -69,7 +69,7 @@ def recognises(preview: Preview) -> bool:
 
 def read(request: ReadRequest) -> Iterator[Contours]:
     """Yields each recording. Several are numbered as they first appear, and so are their clients."""
-    export = _Export(request.path, request.spline)
+    export = _Export(request.path, request.spline, request.spline_words)
     # An export by annotation scatters a recording's rows, so a first pass finds where each recording ends.
     last_lines = {key: line for key, (line, _) in export.keyed_rows()}
     numbers = {key: number for number, key in enumerate(last_lines, 1)}
@@ -92,10 +92,10 @@ def read(request: ReadRequest) -> Iterator[Contours]:
 class _Export:
     """A file whose layout has been found, and one of whose splines has been chosen."""
 
-    def __init__(self, path: Path, wanted_spline: str | None) -> None:
+    def __init__(self, path: Path, wanted_spline: str | None, spline_words: Sequence[str]) -> None:
         self.path = path
         self.layout, first_row = _find_layout(path)
-        self.spline = _choose_spline(path, list(self.layout.splines), wanted_spline)
+        self.spline = _choose_spline(path, list(self.layout.splines), wanted_spline, spline_words)
         dates = [first_row[column] for column in self.layout.date if column < len(first_row)]
         self.is_dated = any(map(_TIME_TO_THE_SECOND.search, dates))
 
@@ -230,11 +230,13 @@ def _find_layout(path: Path) -> tuple[Layout, list[str]]:
     return stated_layout(first, second, f"{path}, line {line}"), second
 
 
-def _choose_spline(path: Path, splines: list[str], wanted: str | None) -> str:
+def _choose_spline(path: Path, splines: list[str], wanted: str | None, words: Sequence[str]) -> str:
     if wanted:
         chosen = [name for name in splines if name == column_key(wanted)]
     else:
-        chosen = [name for name in splines if "tongue" in name] or splines
+        chosen = [name for name in splines if any(word in name for word in words)] or splines
+    if len(chosen) != 1 and "tongue" not in words:
+        raise InputError(f"{path} has the splines {', '.join(splines)}. Export the {words[0]} spline alone.")
     if len(chosen) != 1:
         raise InputError(f"{path} has the splines {', '.join(splines)}. Name one with --spline.")
     return chosen[0]

@@ -46,7 +46,8 @@ class ReadRequest:
         path: The file, or the folder of `frame_files`.
         name: What to call its recording. If it holds several, their names start with this.
         frame_files: The files, in a format that has one for each frame.
-        spline: Which spline to read, in a format that has several. None stands for the tongue's.
+        spline: Which spline to read, in a format that has several. None leaves it to `spline_words`.
+        spline_words: By default the spline is read whose name has one of these.
         with_landmarks: Whether landmarks are wanted, where they cost another file's reading.
         client_number: Gives the number that stands for a client's name, which is the same in every file.
     """
@@ -55,5 +56,6 @@ class ReadRequest:
     name: str
     frame_files: tuple[Path, ...]
     spline: str | None
+    spline_words: tuple[str, ...] = ("tongue",)
     with_landmarks: bool
     client_number: Callable[[str], int]

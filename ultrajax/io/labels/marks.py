@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from jaxtyping import Float, Shaped
 from praatio import textgrid
 
 from ultrajax.errors import InputError
@@ -56,6 +58,15 @@ def read_marks(path: Path, tier: str = "", tell: Callable[[str], None] | None = 
     if tell and len(tiers) > 1 and not tier:
         tell(f"of the TextGrid's tiers, '{chosen.name}' was taken; --tier picks another")
     return [mark for mark in chosen.marks if mark.label]
+
+
+def labels_at(times: Float[np.ndarray, " frame"], marks: Sequence[Mark]) -> Shaped[np.ndarray, " frame"]:
+    """Returns the label of the interval that each of these rising times is in, or ""."""
+    labels = np.full(len(times), "", object)
+    for mark in marks:
+        start, end = np.searchsorted(times, [mark.start, mark.end])
+        labels[start:end] = mark.label
+    return labels
 
 
 def _read_tiers(path: Path) -> list[_Tier]:

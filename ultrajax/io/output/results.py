@@ -19,23 +19,32 @@ class Results(NamedTuple):
     """The names of a job's files."""
 
     tables: tuple[str, ...]
-    others: str  # A pattern for the files that go with the tables.
+    others: tuple[str, ...]  # Patterns for the files that go with the tables.
     derived: tuple[str, ...] = ()  # Patterns for what other jobs make of the tables.
     keeps_others: bool = True  # False for pictures of frames, since an earlier one may show too much.
 
 
 MEASURES = Results(
-    tables=("measures.csv", "points.csv", "timing.csv", "pixel_difference.csv"),
-    others="shapes/*.png",
+    tables=(
+        "measures.csv",
+        "points.csv",
+        "timing.csv",
+        "tokens.csv",
+        "left_out.csv",
+        "alignment.csv",
+        "differences.csv",
+        "pixel_difference.csv",
+    ),
+    others=("shapes/*", "comparisons/*", "timing/**/*.png"),
 )
 CONTOURS = Results(
     tables=("contours.csv", "landmarks.csv", "recordings.csv"),
-    others="overlays/**/*",
-    derived=(*MEASURES.tables, MEASURES.others),
+    others=("overlays/**/*",),
+    derived=(*MEASURES.tables, *MEASURES.others),
     keeps_others=False,
 )
-GESTURES = Results(tables=("gestures.csv", "statuses.csv"), others="**/*.gestures.*")
-AGES = Results(tables=("ages.csv",), others="heat_maps/**/*.png")
+GESTURES = Results(tables=("gestures.csv", "statuses.csv"), others=("**/*.gestures.*",))
+AGES = Results(tables=("ages.csv",), others=("heat_maps/**/*.png",))
 
 _EARLIER = "earlier"
 
@@ -84,7 +93,7 @@ def renewing(out: OutputFolder, results: Results, command: str, inputs: Sequence
         return
     with replacing(record) as path:
         path.write_text(json.dumps({"command": command, "inputs": trails}))
-    for name in _stale(out, [results.others]):
+    for name in _stale(out, results.others):
         if results.keeps_others and not is_rerun:
             _copy(out, name, earlier)
         out.remove(name)

@@ -67,7 +67,7 @@ class SettingsResolver:
 
     def __init__(self, flags: Settings | None = None, table: Path | None = None) -> None:
         self.flags = flags or Settings()
-        self._table = table
+        self.table = table
         self._rows = read_settings(table) if table else {}
         self._by_plain = {plain(name): name for name in self._rows}
         self._by_loose = {loose(name): name for name in self._rows}
@@ -90,6 +90,11 @@ class SettingsResolver:
         flags = Settings.from_keywords(settings, where="--")
         return cls(flags, Path(table).expanduser() if table else None)
 
+    @property
+    def rows(self) -> list[Settings]:
+        """All of the table's, whether or not they are used."""
+        return list(self._rows.values())
+
     def look_up(self, name: str, suffix: str = "") -> Settings | None:
         """Returns a recording's row, which may name it in any case, with its file's suffix, or as 1 for 001.
 
@@ -106,7 +111,7 @@ class SettingsResolver:
         owner = self._owners.setdefault(key, name)
         if plain(owner) != plain(name):
             raise InputError(
-                f"{self._table} lists '{key}', which fits both '{owner}' and '{name}'. "
+                f"{self.table} lists '{key}', which fits both '{owner}' and '{name}'. "
                 "Give each a row, and keep the column as text."
             )
         return self._rows[key]
@@ -166,7 +171,7 @@ class SettingsResolver:
         strays = [name for name in self._rows if name not in self._owners]
         if strays and self._unlisted:
             raise InputError(
-                f"{self._table} lists '{strays[0]}', which was not found, and not '{self._unlisted[0]}', "
+                f"{self.table} lists '{strays[0]}', which was not found, and not '{self._unlisted[0]}', "
                 "which was. Correct the name, or add a row."
             )
 

@@ -1,44 +1,29 @@
-"""What is measured of each frame, for `measures.csv`: its shape, and the speed of some landmarks."""
+"""What is measured of each frame, for `measures.csv`: its shape, and its distance from the palate."""
 
-import math
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import numpy as np
-from jaxtyping import Bool, Float, Int, Shaped
+from jaxtyping import Float, Int, Shaped
 
-from ultrajax.analysis import motion, shape
+from ultrajax.analysis import shape
 from ultrajax.analysis.curves import resample
-from ultrajax.analysis.smoothing import smooth
+from ultrajax.analysis.palate import palate_distance
+from ultrajax.analysis.stretch import sure_ends
 from ultrajax.io import precision, uncertainty
-from ultrajax.io.contours import TONGUE_PARTS, UNCERTAINTY_COLUMNS, Contours
+from ultrajax.io.contours import UNCERTAINTY_COLUMNS
 from ultrajax.io.tables.writing import Columns, whole
 from ultrajax.jobs.measure.options import Options
+from ultrajax.jobs.measure.scope import Scope
+from ultrajax.jobs.measure.sureness import in_blocks, is_sure
 
-# The columns that tell which recording a row is of. Each is an attribute of `Contours`.
-RECORDING_COLUMNS = ("recording", "speaker", "session", "unit", "status")
 DECIMALS = 5  # Of a measure.
+STRETCH_COLUMNS = ("first_point", "last_point")
 
 _FEWEST_POINTS = 4
-_FRAMES_PER_BLOCK = 256  # They stay in cache.
 _INDEX_COLUMNS = ("mci", "ninfl", "dei")
 _FOURIER_COLUMNS = tuple(f"fourier{term}_{part}" for part in ("re", "im", "mod") for term in (1, 2, 3))
-
-
-class Trajectory(NamedTuple):
-    """A landmark's smoothed path over the scans, which are the frames that are no repeats.
-
-    Attributes:
-        rows: Each scan's place among the contours.
-        times: Seconds.
-        places: Upright, in the contours' unit. They are NaN where the landmark is unsure.
-        velocity: In that unit a second.
-    """
-
-    rows: Int[np.ndarray, " scan"]
-    times: Float[np.ndarray, " scan"]
-    places: Float[np.ndarray, "scan 2"]
-    velocity: Float[np.ndarray, "scan 2"]
+_PALATE_COLUMNS = ("palate_distance", "palate_place")
+SHAPE_COLUMNS = (*_INDEX_COLUMNS, *_FOURIER_COLUMNS, *_PALATE_COLUMNS)
 
 
 def header(options: Options) -> list[str]:
@@ -46,103 +31,61 @@ def header(options: Options) -> list[str]:
     about = ["points", "confidence", "repeat", "speaker", "session", "label", "unit"]
     speeds = [f"speed_{name}" for name in options.landmarks]
     measured = [*_INDEX_COLUMNS, *about, *_FOURIER_COLUMNS, *speeds]
-    return ["recording", "frame", "time_s", *measured, "status", *UNCERTAINTY_COLUMNS]
+    context = ["status", *UNCERTAINTY_COLUMNS, "speed_unit", *STRETCH_COLUMNS]
+    return ["recording", "frame", "time_s", *measured, *context, *_PALATE_COLUMNS]
 
 
-def trajectories_of(contours: Contours, options: Options) -> dict[str, Trajectory]:
-    """Returns the trajectory of each landmark that is asked for, or none if they cannot be followed.
+def measurable(scope: Scope, rows: Int[np.ndarray, " row"]) -> Float[np.ndarray, "row point 2"]:
+    """Returns the aligned points of the stretch, or all NaN if a contour is not to be measured.
 
-    The points of a dense trace are not fixed to the tongue, so only the 11 landmarks have a trajectory.
+    With `partial`, they are NaN beyond a contour's own sure ends.
     """
-    if contours.points.shape[1] != len(TONGUE_PARTS) or not contours.tip or np.isnan(contours.times).any():
-        return {}
-    is_later = np.diff(contours.times, prepend=-np.inf) > 0
-    rows = np.flatnonzero(is_later & ~contours.repeats)
-    times = contours.times[rows]
-    no_repeats = np.zeros(len(rows), bool)
-    is_unsure = np.concatenate([_is_unsure(contours, block, options) for block in _in_blocks(rows)])
-    trajectories = {}
-    for name in options.landmarks:
-        point = TONGUE_PARTS.index(name)
-        places = contours.upright(contours.points[rows, point])
-        places[is_unsure[:, point]] = np.nan
-        if options.smooth_ms:
-            places = smooth(places, times, no_repeats, options.smooth_ms / 1000)
-        trajectories[name] = Trajectory(rows, times, places, motion.velocity(times, places))
-    return trajectories
+    first, last = scope.stretch
+    numbers = np.arange(first, last + 1)
+    points = scope.aligned(scope.contours.points[rows, first : last + 1])
+    ends = sure_ends(is_sure(scope.contours, rows, scope.options))
+    is_between = (numbers >= ends[:, :1]) & (numbers <= ends[:, 1:])
+    is_present = is_between & ~np.isnan(points[..., 0])
+    is_measured = is_present.sum(1) >= _FEWEST_POINTS
+    if not scope.options.partial:
+        is_measured &= is_present[:, 0] & is_present[:, -1]
+    return np.where((is_between & is_measured[:, None])[..., None], points, np.nan)
 
 
-def measurable(
-    contours: Contours, rows: Int[np.ndarray, " row"], options: Options
-) -> Float[np.ndarray, "row point 2"]:
-    """Returns upright points: NaN beyond a contour's sure ends, and all NaN if it is not to be measured."""
-    points = contours.upright(contours.points[rows])
-    is_present = ~np.isnan(points[..., 0])
-    is_sure = is_present & ~_is_unsure(contours, rows, options)
-    from_first_sure = np.maximum.accumulate(is_sure, axis=1)
-    up_to_last_sure = np.maximum.accumulate(is_sure[:, ::-1], axis=1)[:, ::-1]
-    is_between = from_first_sure & up_to_last_sure
-    is_measured = (is_between & is_present).sum(1) >= _FEWEST_POINTS
-    if not options.partial:
-        is_measured = is_measured & is_between.all(1)
-    is_kept = is_between & is_measured[:, None]
-    return np.where(is_kept[..., None], points, np.nan)
+def measures(scope: Scope, speeds: Mapping[str, np.ndarray], labels: Shaped[np.ndarray, " frame"]) -> Columns:
+    """Returns the rows of `measures.csv`, given each landmark's speed at each frame."""
+    contours = scope.contours
+    blocks = [_shape_measures(scope, rows) for rows in in_blocks(np.arange(len(labels)))]
+    shapes = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    less_sure_end = np.fmin(*contours.confidence[:, scope.stretch].T)
+    mean_uncertainty = uncertainty.mean_of_known(contours.uncertainty)
+    return {
+        **shapes,
+        **{f"speed_{name}": precision.round_values(speed) for name, speed in speeds.items()},
+        "ninfl": whole(shapes["ninfl"]),
+        "frame": contours.frames,
+        "time_s": precision.round_times(contours.times),
+        "confidence": precision.round_values(less_sure_end),
+        "repeat": contours.repeats,
+        "label": labels,
+        "uncertainty_px": precision.round_values(contours.distances_in("px", mean_uncertainty)),
+        "uncertainty_mm": precision.round_values(contours.distances_in("mm", mean_uncertainty)),
+        "bridged": contours.bridged,
+    }
 
 
-def _in_blocks(rows: Int[np.ndarray, " row"]) -> list[np.ndarray]:
-    return np.array_split(rows, max(math.ceil(len(rows) / _FRAMES_PER_BLOCK), 1))
-
-
-def _is_unsure(
-    contours: Contours, rows: Int[np.ndarray, " row"], options: Options
-) -> Bool[np.ndarray, "row point"]:
-    return uncertainty.is_unsure(contours, rows, options.max_uncertainty, options.min_confidence)
-
-
-def measures(
-    contours: Contours,
-    trajectories: Mapping[str, Trajectory],
-    labels: Shaped[np.ndarray, " frame"],
-    options: Options,
-) -> Iterator[Columns]:
-    """Yields the rows of `measures.csv`, a stretch of frames at a time."""
-    count = len(contours.frames)
-    speeds = {name: np.full(count, np.nan) for name in options.landmarks}
-    for name, trajectory in trajectories.items():
-        speeds[name][trajectory.rows] = np.linalg.norm(trajectory.velocity, axis=1)
-    for rows in _in_blocks(np.arange(count)):
-        points = measurable(contours, rows, options)
-        point_counts = (~np.isnan(points[..., 0])).sum(1)
-        less_sure_end = np.fmin(contours.confidence[rows, 0], contours.confidence[rows, -1])
-        mean_uncertainty = uncertainty.mean_of_known(contours.uncertainty[rows])
-        yield {
-            **{name: np.full(len(rows), getattr(contours, name), object) for name in RECORDING_COLUMNS},
-            **_shape_measures(points, point_counts > 0, is_directed=bool(contours.tip)),
-            **{f"speed_{name}": precision.round_values(speed[rows]) for name, speed in speeds.items()},
-            "frame": contours.frames[rows],
-            "time_s": precision.round_times(contours.times[rows]),
-            "points": point_counts,
-            "confidence": precision.round_values(less_sure_end),
-            "repeat": contours.repeats[rows],
-            "label": labels[rows],
-            "uncertainty_px": precision.round_values(contours.distances_in("px", mean_uncertainty)),
-            "uncertainty_mm": precision.round_values(contours.distances_in("mm", mean_uncertainty)),
-            "bridged": contours.bridged[rows],
-        }
-
-
-def _shape_measures(
-    points: Float[np.ndarray, "row point 2"], is_measured: Bool[np.ndarray, " row"], is_directed: bool
-) -> dict[str, np.ndarray]:
-    columns = {name: np.full(len(points), np.nan) for name in (*_INDEX_COLUMNS, *_FOURIER_COLUMNS)}
+def _shape_measures(scope: Scope, rows: Int[np.ndarray, " row"]) -> dict[str, np.ndarray]:
+    points = measurable(scope, rows)
+    point_counts = (~np.isnan(points[..., 0])).sum(1)
+    is_measured = point_counts > 0
+    columns = {name: np.full(len(points), np.nan) for name in SHAPE_COLUMNS}
     if is_measured.any():
-        for name, values in _measures_of(resample(points[is_measured]), is_directed).items():
+        for name, values in _measures_of(resample(points[is_measured]), scope).items():
             columns[name][is_measured] = values.round(DECIMALS)
-    columns["ninfl"] = whole(columns["ninfl"])
-    return columns
+    return columns | {"points": point_counts}
 
 
-def _measures_of(curves: Float[np.ndarray, "curve point 2"], is_directed: bool) -> dict[str, np.ndarray]:
+def _measures_of(curves: Float[np.ndarray, "curve point 2"], scope: Scope) -> dict[str, np.ndarray]:
     with np.errstate(all="ignore"):  # Points that all coincide give NaN.
         mci = shape.modified_curvature_index(curves)
         found = {
@@ -150,9 +93,11 @@ def _measures_of(curves: Float[np.ndarray, "curve point 2"], is_directed: bool) 
             "ninfl": np.where(np.isnan(mci), np.nan, shape.number_of_inflections(curves)),
             "dei": shape.dorsum_excursion_index(curves),
         }
-    if is_directed:
+    if scope.contours.tip:
         for number, term in enumerate(shape.fourier_terms(curves).T, start=1):
             found[f"fourier{number}_re"] = term.real
             found[f"fourier{number}_im"] = term.imag
             found[f"fourier{number}_mod"] = np.abs(term)
+    if scope.placing.palate is not None:
+        found |= zip(_PALATE_COLUMNS, palate_distance(curves, scope.placing.palate), strict=True)
     return found

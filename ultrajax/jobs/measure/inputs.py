@@ -1,6 +1,7 @@
 """What `measure` is given: files of contours, recordings that may have none yet, and TextGrids."""
 
 import dataclasses
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ultrajax.io.inputs.finding import recordings_in, with_rows, with_unique_nam
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.output.originals import Originals
 from ultrajax.io.settings.resolver import SettingsResolver
+from ultrajax.jobs.measure.columns import placing_cells, trace_path
 from ultrajax.jobs.measure.textgrids import TextGridIndex
 
 
@@ -22,6 +24,7 @@ class Inputs:
         paths: Files, and folders to search.
         textgrids: Where the TextGrids are, if not beside their files.
         resolver: The flags and the table, which each source gets.
+        fixed_traces: The files that flags name as a palate or a bite plane. Such files are no input.
 
     Attributes:
         contour_files: The files of contours.
@@ -32,7 +35,13 @@ class Inputs:
         InputError: If a path holds neither contours nor recordings.
     """
 
-    def __init__(self, paths: Sequence[Path], textgrids: Path | None, resolver: SettingsResolver) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        textgrids: Path | None,
+        resolver: SettingsResolver,
+        fixed_traces: Sequence[str] = (),
+    ) -> None:
         contour_files: list[Source] = []
         recordings: list[Source] = []
         for path in paths:
@@ -45,6 +54,10 @@ class Inputs:
                 )
             contour_files += files_here
             recordings += recordings_here
+        cells = [placing_cells(row.carried) for row in resolver.rows]
+        named = {row[kind] for row in cells for kind in ("palate", "bite_plane") if kind in row}
+        tails = {_tail_of(name) for name in (*named, *fixed_traces)}
+        contour_files = [source for source in contour_files if not _ends_in(source.path, tails)]
         self.paths = paths
         self.contour_files = [
             dataclasses.replace(source, resolver=resolver) for source in with_unique_names(contour_files)
@@ -78,12 +91,26 @@ class Inputs:
         """
         if self._textgrids:
             return self._textgrids.find(name)
-        # The made-up suffix keeps a dot in the name from being taken for one.
-        namesake = file.path if name == file.name else file.path.parent / f"{name}.any"
-        textgrid = grid_beside(namesake)
+        textgrid = grid_beside(namesake_of(file, name))
         if original and not textgrid:
             textgrid = grid_beside(original)
         return textgrid
+
+
+def namesake_of(file: Source, name: str) -> Path:
+    """Returns a path beside which the files would be that go with the contours `name` in `file`."""
+    # The made-up suffix keeps a dot in the name from being taken for one.
+    return file.path if name == file.name else file.path.parent / f"{name}.any"
+
+
+def _tail_of(name: str) -> tuple[str, ...]:
+    """Returns how a path ends, whichever folder it counts from."""
+    return tuple(part for part in trace_path(name).parts if part != os.pardir)
+
+
+def _ends_in(path: Path, tails: set[tuple[str, ...]]) -> bool:
+    parts = Path(os.path.abspath(path)).parts
+    return any(parts[start:] in tails for start in range(len(parts)))
 
 
 def _untraced(recordings: Sequence[Source], contour_files: Sequence[Source]) -> list[Source]:

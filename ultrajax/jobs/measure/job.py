@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import tempfile
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,11 +10,18 @@ from ultrajax.errors import InputError
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.output.results import CONTOURS, MEASURES, renewing
 from ultrajax.io.settings.resolver import SettingsResolver
-from ultrajax.jobs.measure import figures, pixel_differences
 from ultrajax.jobs.measure.inputs import Inputs
 from ultrajax.jobs.measure.measurer import Measurer
-from ultrajax.jobs.measure.options import Options, parse_landmarks, parse_limit
-from ultrajax.jobs.measure.tables import MeasureTables
+from ultrajax.jobs.measure.options import (
+    Options,
+    parse_formats,
+    parse_labels,
+    parse_landmarks,
+    parse_limit,
+    parse_stretch,
+)
+from ultrajax.jobs.measure.reading import Reader
+from ultrajax.jobs.measure.study import Study
 from ultrajax.jobs.outcome import Outcome
 from ultrajax.jobs.paths import Location, Locations, as_path, as_paths
 
@@ -30,14 +38,25 @@ def measure_files(
     max_uncertainty: str | None = None,
     min_confidence: float | None = None,
     partial: bool = False,
-    smooth_ms: float = 30,
+    stretch: str | Sequence[int] | None = None,
+    smooth_ms: float = 20,
+    velocity: str = "vertical",
+    min_amplitude: str | None = None,
+    labels: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
+    palate: Location | None = None,
+    bite_plane: Location | None = None,
+    align: bool = True,
+    by: str | None = None,
+    figures: str | Sequence[str] = ("png", "pdf"),
+    plots: int = 300,
     recordings: Location | None = None,
     **settings: Any,
 ) -> Outcome:
     """Measures tongue shape, speed and timing, as `ultrajax measure` does.
 
-    It writes `measures.csv` with a row for each frame, `points.csv` and `timing.csv` for each labelled
-    interval, `pixel_difference.csv` for raw scanlines, and figures of the mean shapes in `shapes/`.
+    It writes `measures.csv` with a row for each frame, `tokens.csv`, `points.csv` and `timing.csv` for each
+    labelled interval, `pixel_difference.csv` for raw scanlines, and figures of the shapes and the timing.
     Recordings that have no file of contours are traced on the way, and get the tables of `trace` as well.
 
     Args:
@@ -53,9 +72,23 @@ def measure_files(
             "4%" of the tongue's length. By default it is 9%.
         min_confidence: A point below this confidence, from 0 to 1, is unsure. If it is given alone,
             uncertainty plays no part. By default it is 0.5, for those points that have no uncertainty.
-        partial: Whether a contour with missing or unsure ends is measured between its sure points.
+        partial: Whether each contour is measured between its own sure points, and not over one stretch.
+        stretch: The first and the last point that shapes are measured over, such as `(1, 9)`. By default it
+            is the longest that a speaker's frames of every label reach.
         smooth_ms: Smooths the landmarks over this many milliseconds, up to 1,000, for speed and timing.
-        recordings: A table of settings, with a row for each recording.
+        velocity: What gestures are timed by: "vertical" speed, or "tangential" speed in the plane.
+        min_amplitude: How far a gesture must rise and fall, with a unit as for `max_uncertainty`. By default
+            it follows from each recording's noise.
+        labels: The only labels whose intervals are tokens. A string has commas between them.
+        exclude: Labels whose intervals are not.
+        palate: A trace of the palate, in any format of contours. If there is no such file, one of that name
+            is looked for beside each recording.
+        bite_plane: A trace of the bite plane, which is found in the same way.
+        align: Whether each speaker's sessions are aligned, by what `recordings` and those two give.
+        by: A column whose values are compared, such as "session" or one of `recordings`.
+        figures: The formats of the figures, of "png", "pdf" and "svg".
+        plots: The most tokens whose timing is drawn.
+        recordings: A table of settings, with a row for each recording. Its other columns reach every table.
         **settings: Those of `read_recording`, and `spline` for AAA exports, for files that do not state them.
 
     Returns:
@@ -82,85 +115,90 @@ def measure_files(
         tier=tier,
         landmarks=parse_landmarks(landmarks),
         times=times,
-        max_uncertainty=None if max_uncertainty is None else parse_limit(max_uncertainty),
+        max_uncertainty=parse_limit("max_uncertainty", max_uncertainty),
         min_confidence=min_confidence,
         partial=partial,
+        stretch=None if stretch is None else parse_stretch(stretch),
         smooth_ms=smooth_ms,
+        velocity=str(velocity).lower(),
+        min_amplitude=parse_limit("min_amplitude", min_amplitude),
+        labels=parse_labels(labels),
+        exclude=parse_labels(exclude),
+        palate=str(palate) if palate else None,
+        bite_plane=str(bite_plane) if bite_plane else None,
+        align=align,
+        by=by,
+        figures=parse_formats(figures),
+        plots=plots,
     )
     resolver = SettingsResolver.from_keywords(recordings, settings)
-    found = Inputs(as_paths(inputs), as_path(textgrids) if textgrids else None, resolver)
+    fixed_traces = [name for name in (options.palate, options.bite_plane) if name]
+    found = Inputs(as_paths(inputs), as_path(textgrids) if textgrids else None, resolver, fixed_traces)
     if model and not found.untraced:
         raise InputError("--model is for recordings, and every input is traced already. Give it to trace.")
 
     folder = OutputFolder(as_path(out))
-    with folder.claim(MEASURES.tables), MeasureTables(folder, options) as tables:
-        return _MeasureJob(found, resolver, folder, tables, options).run(model)
+    # The system's temporary folder may be held in memory.
+    with folder.claim(MEASURES.tables), tempfile.TemporaryFile(dir=folder.private) as spool:
+        return _MeasureJob(found, resolver, folder, Study(spool, options), options).run(model)
 
 
 class _MeasureJob:
     """One call of `measure_files`, in a folder that has been claimed."""
 
     def __init__(
-        self,
-        inputs: Inputs,
-        resolver: SettingsResolver,
-        out: OutputFolder,
-        tables: MeasureTables,
-        options: Options,
+        self, inputs: Inputs, resolver: SettingsResolver, out: OutputFolder, study: Study, options: Options
     ) -> None:
         self._inputs = inputs
         self._resolver = resolver
         self._out = out
-        self._tables = tables
+        self._study = study
+        self._options = options
         self._outcome = Outcome()
-        self._measurer = Measurer(inputs, options, tables, self._outcome)
+        self._reader = Reader(inputs, options.tier, self._outcome)
 
     def run(self, model: Location | None) -> Outcome:
         """If a flag applies to no input, or nothing can be read, earlier tables stay."""
+        outcome = self._outcome
         if self._inputs.untraced:
-            self._trace_and_measure(model)
+            self._trace_and_read(model)
         else:
-            self._measurer.measure_contour_files()
+            self._study.extend(self._reader.contour_files())
         self._resolver.check()
-        if self._outcome.done:
-            with renewing(self._out, MEASURES, "measure", self._inputs.paths):
-                self._finish()
-        return self._outcome
+        if not self._study.summaries:
+            if outcome.faults:
+                return outcome
+            raise InputError(
+                f"{self._inputs.paths[0]} holds no tongue, only a palate or a bite plane. "
+                "Name the tongues as inputs, and that file as --palate or --bite_plane."
+            )
 
-    def _trace_and_measure(self, model: Location | None) -> None:
-        """Measures the files of contours, and then each recording as it is traced."""
+        measurer = Measurer(self._study, self._options, self._resolver.table, self._out, outcome)
+        with renewing(self._out, MEASURES, "measure", self._inputs.paths):
+            measurer.write_tables(self._reader.raw_recordings.values())
+            outcome.summary += measurer.summary(measurer.write_figures())
+            outcome.tell_notes(self._out, "measure")
+        return outcome
+
+    def _trace_and_read(self, model: Location | None) -> None:
+        """Reads the files of contours, and then takes each recording as it is traced."""
         from ultrajax.jobs.trace.job import trace_sources  # It imports JAX, which contour files do without.
 
         inputs = self._inputs
-        measurer = self._measurer
         # A flag that no recording takes may be for a file of contours, and those are read afterwards.
         check = None if inputs.contour_files else self._resolver.check
-        traced = trace_sources(inputs.untraced, self._out, self._outcome, model=model, check=check)
+        traced = trace_sources(
+            inputs.untraced, self._out, self._outcome, model=model, tier=self._options.tier, check=check
+        )
         results = CONTOURS._replace(derived=())  # The earlier measures are renewed by themselves.
         with (
             renewing(self._out, results, "measure", inputs.paths),
             contextlib.closing(traced),
         ):
-            # Tracing starts first, so that a bad model is refused before the files are measured.
+            # Tracing starts first, so that a bad model is refused before the files are read.
             first = list(itertools.islice(traced, 1))
-            measurer.measure_contour_files()
-            measurer.measure_traced(itertools.chain(first, traced), self._out.path / "contours.csv")
-            for _ in traced:  # The tables of `trace` are completed even if measuring stopped short.
+            self._study.extend(self._reader.contour_files())
+            table = self._out.path / "contours.csv"
+            self._study.extend(self._reader.traced(itertools.chain(first, traced), table))
+            for _ in traced:  # The tables of `trace` are completed even if reading stopped short.
                 pass
-
-    def _finish(self) -> None:
-        """Adds the pixel differences, puts the tables in place, draws the figures, and sums up."""
-        measurer = self._measurer
-        outcome = self._outcome
-        for _, columns in outcome.chained(pixel_differences.rows_of, list(measurer.raw_recordings.values())):
-            self._tables.append("pixel_difference.csv", columns)
-        self._tables.commit()
-        figure_count = measurer.figures.write(self._out, outcome)
-        outcome.tell_notes()
-        folder = self._out.path
-        outcome.summary += [
-            f"Measured {outcome.done} recording(s), with {measurer.token_count} labelled interval(s).",
-            f"Tables: {', '.join(str(folder / name) for name in MEASURES.tables)}",
-        ]
-        if figure_count:
-            outcome.summary.append(f"Figures: {folder / figures.FOLDER}")

@@ -1,166 +1,184 @@
-"""Measures contours a recording at a time, so that a study's size does not matter."""
+"""Measures a study that has been read, a recording at a time, so that its size does not matter."""
 
-import dataclasses
-import functools
-import os
+import itertools
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 import tqdm
 
-from ultrajax.io import uncertainty
-from ultrajax.io.contour_formats.reader import ContourReader
+from ultrajax.analysis.curves import resample
 from ultrajax.io.contours import Contours
 from ultrajax.io.inputs.source import Source
-from ultrajax.io.labels.marks import Mark, read_marks
-from ultrajax.io.settings.values import Settings
-from ultrajax.jobs.measure import frames
-from ultrajax.jobs.measure.figures import ShapeFigures
-from ultrajax.jobs.measure.inputs import Inputs
+from ultrajax.io.output.folder import OutputFolder
+from ultrajax.io.recording import spread
+from ultrajax.io.tables.writing import Columns
+from ultrajax.jobs.measure import comparisons, figures, frames, pixel_differences, token_plots
+from ultrajax.jobs.measure.columns import UserColumns
+from ultrajax.jobs.measure.left_out import LeftOut
+from ultrajax.jobs.measure.notes import notes_on
 from ultrajax.jobs.measure.options import Options
-from ultrajax.jobs.measure.tables import MeasureTables
-from ultrajax.jobs.measure.tokens import Tokens
+from ultrajax.jobs.measure.placing import Placer
+from ultrajax.jobs.measure.reading import Labelled
+from ultrajax.jobs.measure.scope import Scope
+from ultrajax.jobs.measure.study import Study, frame_labels
+from ultrajax.jobs.measure.tables import MeasureTables, headers
+from ultrajax.jobs.measure.tokens import SHAPE_POINTS, Tokens
+from ultrajax.jobs.measure.trajectories import Trajectory, timing_columns, trajectories_of
 from ultrajax.jobs.outcome import Outcome
+from ultrajax.plots.common import save_in_formats
+
+_FRAMES_FOR_FIGURE = 50  # Of a recording that has no tokens.
 
 
 class Measurer:
-    """Turns each recording's contours into rows of `measures.csv`, `points.csv` and `timing.csv`.
+    """Settles what depends on the whole study, and then writes the tables and the figures.
 
-    Attributes:
-        outcome: Counts the recordings, and takes the faults and notes.
-        token_count: How many labelled intervals have been measured.
-        figures: Their mean shapes.
-        raw_recordings: The `.ult` files that are among the inputs or were traced into them, by name.
+    Args:
+        study: Every recording.
+        options: The user's.
+        table: That of `--recordings`, if any.
+        out: A folder that has been claimed.
+        outcome: Counts the recordings, and takes the faults, the notes and the summary.
+
+    Raises:
+        InputError: If an option does not fit the study, or a palate or bite plane is at fault.
     """
 
-    def __init__(self, inputs: Inputs, options: Options, tables: MeasureTables, outcome: Outcome) -> None:
-        self.outcome = outcome
-        self.token_count = 0
-        self.figures = ShapeFigures()
-        self.raw_recordings = {source.name: source for source in inputs.recordings if source.is_raw}
-        self._inputs = inputs
+    def __init__(
+        self, study: Study, options: Options, table: Path | None, out: OutputFolder, outcome: Outcome
+    ) -> None:
+        self._study = study
         self._options = options
-        self._tables = tables
-        self._reader = ContourReader(with_landmarks=False)
+        self._out = out
+        self._outcome = outcome
+        study.check_labels()
+        recordings = [summary.contours for summary in study.summaries]
+        own_headings = itertools.chain(*headers(options).values())
+        self._user_columns = UserColumns((contours.carried for contours in recordings), own_headings)
+        self._comparisons = None
+        if options.by:
+            cells = [self._cells_of(contours) for contours in recordings]
+            self._comparisons = comparisons.Comparisons(options.by, self._user_columns, cells, outcome)
+        self._stretches = study.stretches(bool(self._comparisons and self._comparisons.is_between_speakers))
+        self._placings = Placer(options, table, outcome).place(study.summaries)
 
-    def measure_contour_files(self) -> None:
-        """Measures every recording in the inputs' files of contours."""
-        with tqdm.tqdm(desc="Measuring", unit="frame", disable=None, delay=2) as bar:
-            for file, contours in self.outcome.chained(self._reader.read, self._inputs.contour_files):
-                self._measure(contours, file)
-                bar.update(len(contours.frames))
+        chosen = sum(count for label, count in study.token_counts.items() if options.chooses(label))
+        self._token_count = 0
+        self._plots = token_plots.TokenPlots(out, chosen, options.plots)
+        self._shapes = figures.ShapeFigures()
+        self._left_out = LeftOut()
+        self._tables = MeasureTables(out, options, self._user_columns.headings)
 
-    def measure_traced(self, traced: Iterable[tuple[Source, Contours]], table: Path) -> None:
-        """Measures recordings as they are traced into `table`, with the results that reading it gives.
+    def write_tables(self, raw_recordings: Iterable[Source]) -> None:
+        """Writes all tables and the tokens' plots. `raw_recordings` get pixel differences."""
+        count = len(self._study.summaries)
+        with self._tables as tables:
+            for labelled in tqdm.tqdm(
+                self._study, "Measuring", count, unit="recording", disable=None, delay=2
+            ):
+                self._measure(labelled)
+                self._outcome.done += 1
+            for cells in self._left_out.rows():
+                tables.append("left_out.csv", {}, cells)
+            for columns, cells in self._comparisons.rows() if self._comparisons else ():
+                tables.append("differences.csv", columns, cells)
+            carried = {each.contours.recording: each.contours.carried for each in self._study.summaries}
+            for source, columns in self._outcome.chained(pixel_differences.rows_of, list(raw_recordings)):
+                cells = self._user_columns.cells(carried.get(source.name, source.row.carried))
+                tables.append("pixel_difference.csv", columns, cells)
 
-        A name that another file holds is a fault of the whole table, so the rest are then left unread.
-        """
-        file = Source(table, "")  # Tracing has applied the settings, so it is given none.
-        for recording, contours in traced:
-            settled = None
-            with self.outcome.surviving():
-                settled = self._reader.take_traced(contours, recording, file)
-            if settled is None:
-                return
-            self._measure(settled, file, original=Path(os.path.abspath(recording.path)))
+    def write_figures(self) -> list[str]:
+        """Returns the folders that got any. A figure that fails does not stop the others."""
+        folders = {}
+        compared = self._comparisons.figures() if self._comparisons else ()
+        for stem, figure in itertools.chain(self._shapes.figures(), compared):
+            with self._outcome.surviving():
+                save_in_formats(self._out, stem, figure, self._options.figures)
+                folders[stem.partition("/")[0]] = None
+        return list(folders)
 
-    def _measure(self, contours: Contours, file: Source, original: Path | None = None) -> None:
-        """`original` is the recording that the contours were made from. If None, it is looked for."""
-        self._note(contours, *contours.notes)
-        if contours.status not in ("", "ok"):
-            self._note(
-                contours, f"the status is '{contours.status}'; recordings.csv says why, and what to do"
+    def summary(self, figure_folders: Iterable[str]) -> list[str]:
+        """Returns the lines that say what was written, and what was left out."""
+        folder = self._out.path
+        tables = [name for name in headers(self._options) if name in self._tables.filled]
+        lines = [
+            f"Measured {self._outcome.done} recording(s), with {self._token_count} labelled interval(s).",
+            f"Tables in {folder}: {', '.join(tables)}",
+        ]
+        if left_out := self._left_out.sentence():
+            lines.append(f"No shape was measured in {left_out}. left_out.csv counts each label.")
+        if places := ", ".join(str(folder / name) for name in figure_folders):
+            lines.append(f"Figures: {places}")
+        if self._plots.written:
+            lines.append(
+                f"Check the timing of {self._plots.written} token(s) in {folder / token_plots.FOLDER}"
             )
-        if not contours.tip:
-            self._note(
-                contours,
-                "the file does not say which end is the tip, so there are no Fourier terms; give --tip",
-            )
-            contours = dataclasses.replace(contours.facing("right"), tip=None)
+            if self._token_count > self._options.plots:
+                lines[-1] += f"; --plots={self._token_count} draws all, and --labels chooses"
+        return lines
 
-        self._note_unusable_limit(contours)
+    def _cells_of(self, contours: Contours) -> dict[str, str]:
+        """Returns what is the same in all of a recording's rows."""
+        own = {
+            name: getattr(contours, name) for name in ("recording", "speaker", "session", "unit", "status")
+        }
+        return own | {"speed_unit": f"{contours.unit}/s"} | self._user_columns.cells(contours.carried)
 
-        marks = []
-        with self.outcome.surviving():
-            original = original or self._find_original(contours, file)
-            marks = self._read_marks(contours, self._inputs.textgrid_of(file, contours.recording, original))
-        tokens = Tokens(contours, marks, first_number=self.token_count, options=self._options)
-        trajectories = frames.trajectories_of(contours, self._options)
-        self._measure_frames(tokens, trajectories)
-        if marks:
-            self._measure_tokens(tokens, trajectories)
-        self.outcome.done += 1
+    def _measure(self, labelled: Labelled) -> None:
+        contours = labelled.contours
+        stretch = self._stretches[contours.points.shape[1], contours.speaker]
+        placing = self._placings[contours.recording]
+        scope = Scope(contours, self._options, stretch, placing)
+        cells = self._cells_of(contours) | dict(zip(frames.STRETCH_COLUMNS, map(str, stretch), strict=True))
+        if placing.method != "none":
+            numbers = {name: np.round([value], frames.DECIMALS) for name, value in placing.numbers().items()}
+            self._tables.append("alignment.csv", numbers, cells | {"method": placing.method})
 
-    def _note_unusable_limit(self, contours: Contours) -> None:
-        limit = self._options.max_uncertainty
-        if not limit or not np.isfinite(contours.points).any():
-            return
-        if np.isnan(contours.uncertainty).all():
-            self._note(contours, "it has no uncertainty, so --max_uncertainty does not apply to it")
-        elif np.isnan(uncertainty.in_unit(limit.unit, np.ones(1), contours)).all():
-            self._note(
-                contours,
-                f"its uncertainty is not known in {limit.unit}, so confidence decides; "
-                "give its scale, or --max_uncertainty in %",
-            )
+        trajectories = trajectories_of(scope)
+        speeds = dict.fromkeys(self._options.landmarks, np.full(len(contours.frames), np.nan))
+        speeds |= {name: trajectory.speeds() for name, trajectory in trajectories.items()}
+        measures = frames.measures(scope, speeds, frame_labels(labelled))
+        self._tables.append("measures.csv", measures, cells)
+        self._left_out.add("frames", cells, measures["label"], measures["points"] == 0)
 
-    def _find_original(self, contours: Contours, file: Source) -> Path | None:
-        """A `.ult` file is also kept for its pixel differences, which get the contours' own times."""
-        original = self._inputs.original_of(file, contours.recording)
-        if original:
-            given = contours.given
-            timing = Settings(fps=given.fps, time_offset=np.nan_to_num(given.time_offset or 0))
-            source = Source(original, contours.recording, row=timing)
-            if source.is_raw:
-                self.raw_recordings.setdefault(source.name, source)
-        return original
+        tokens = Tokens(scope, labelled.marks, self._token_count, measures)
+        self._token_count += len(tokens.marks)
+        if tokens.marks:
+            self._measure_tokens(tokens, cells)
+            self._time_tokens(labelled, tokens, trajectories, cells)
+        elif placing.palate is not None and not labelled.marks:
+            self._show_frames(scope, measures)
+        self._outcome.note(contours.recording, *contours.notes, *notes_on(tokens))
 
-    def _read_marks(self, contours: Contours, textgrid: Path | None) -> list[Mark]:
-        """Returns the labelled intervals in order, or notes why they cannot be joined to the contours."""
-        if not textgrid:
-            obstacle = "no TextGrid was found; see --textgrids"
-        elif np.isnan(contours.times).any():
-            obstacle = "the frames have no times; give --fps and --time_offset"
-        elif not contours.on_audio_clock:
-            obstacle = "the times may not count from the audio's start; give --time_offset, even if 0"
-        elif not contours.tip:
-            obstacle = "the root is not known from the tip; give --tip"
-        else:
-            return sorted(read_marks(textgrid, self._options.tier, functools.partial(self._note, contours)))
-        self._note(contours, f"no rows in points.csv, since {obstacle}")
-        return []
+    def _measure_tokens(self, tokens: Tokens, cells: Mapping[str, str]) -> None:
+        self._tables.append("points.csv", tokens.points(), cells)
+        summaries = tokens.summaries()
+        self._tables.append("tokens.csv", summaries, cells)
+        self._left_out.add("tokens", cells, summaries["label"], summaries["reason"] != "")
+        labels = [mark.label for mark in tokens.marks]
+        curves = tokens.shapes()
+        self._shapes.add(tokens.scope, labels, curves)
+        if self._comparisons:
+            self._comparisons.add(tokens.scope, cells, labels, curves)
 
-    def _measure_frames(self, tokens: Tokens, trajectories: Mapping[str, frames.Trajectory]) -> None:
-        contours = tokens.contours
-        if contours.labels and not tokens.marks:
-            labels = np.array(contours.labels, object)
-        else:
-            labels = tokens.labels_by_frame()
-        measured = 0
-        for block in frames.measures(contours, trajectories, labels, self._options):
-            self._tables.append("measures.csv", block)
-            measured += np.count_nonzero(block["points"])
-        with_tongue = np.isfinite(contours.points).any((1, 2)).sum()
-        if measured < with_tongue and not self._options.partial:
-            self._note(
-                contours,
-                "contours with missing or unsure ends are not measured; see --partial and --max_uncertainty",
-            )
+    def _time_tokens(
+        self,
+        labelled: Labelled,
+        tokens: Tokens,
+        trajectories: Mapping[str, Trajectory],
+        cells: Mapping[str, str],
+    ) -> None:
+        findings = {name: trajectory.findings(tokens.marks) for name, trajectory in trajectories.items()}
+        for name, trajectory in trajectories.items():
+            columns = {**tokens.description, **timing_columns(findings[name], trajectory.least_amplitude)}
+            self._tables.append("timing.csv", columns, {**cells, "landmark": name})
+        if trajectories:
+            with self._outcome.surviving():
+                self._plots.draw(labelled, tokens, trajectories, findings)
 
-    def _measure_tokens(self, tokens: Tokens, trajectories: Mapping[str, frames.Trajectory]) -> None:
-        self._tables.append("points.csv", tokens.points())
-        for landmark, trajectory in trajectories.items():
-            self._tables.append("timing.csv", tokens.timing(landmark, trajectory))
-        self.figures.add(tokens)
-        self.token_count += len(tokens.marks)
-        contours = tokens.contours
-        if not contours.mm_per_px:
-            self._note(contours, "points.csv needs --mm_per_px for millimetres")
-        if not contours.apex:
-            self._note(contours, "points.csv needs --apex for angles and radii")
-        if not contours.speaker:
-            self._note(contours, "no speaker is named, so these share a figure; give each speaker a folder")
-
-    def _note(self, contours: Contours, *notes: str) -> None:
-        self.outcome.note(contours.recording, *notes)
+    def _show_frames(self, scope: Scope, measures: Columns) -> None:
+        """A palate is to be checked by eye, even against a recording that has no tokens."""
+        rows = spread(len(scope.contours.frames), _FRAMES_FOR_FIGURE)
+        labels = [f"frames of {label}" if label else "unlabelled frames" for label in measures["label"][rows]]
+        self._shapes.add(scope, labels, resample(frames.measurable(scope, rows), SHAPE_POINTS))

@@ -38,6 +38,7 @@ def trace_files(
     smooth_ms: float = 0.0,
     video: bool = False,
     to_label: int = 0,
+    tier: str = "",
     recordings: Location | None = None,
     **settings: Any,
 ) -> Outcome:
@@ -53,6 +54,7 @@ def trace_files(
         smooth_ms: Smooths further, over this many milliseconds, with no lag.
         video: Whether to write each overlay as a video too.
         to_label: How many frames to write for correction in DeepLabCut's editor.
+        tier: The TextGrid tier whose labels the overlays show. By default it is that of phones.
         recordings: A table of settings, with a row for each recording.
         **settings: Those of `read_recording`, for recordings whose files do not state them.
 
@@ -76,10 +78,11 @@ def trace_files(
         raise InputError(
             "--to_label needs a tracer's confidence. Leave out --model, or name a run of tracer."
         )
-    job = _TraceJob(RecordingTracer(loaded), start, end, track, smooth_ms, video, FramePicker(to_label))
+    job = _TraceJob(RecordingTracer(loaded), start, end, track, smooth_ms, video, FramePicker(to_label), tier)
     with running("trace", CONTOURS, inputs, out, resolver) as runner:
         outcome = runner.outcome
         outcome.done = sum(1 for _ in job.write(runner, resolver.check))
+        outcome.tell_notes(runner.out, "trace")
     folder = runner.out.path
     if outcome.done:
         outcome.summary += [
@@ -101,15 +104,16 @@ def trace_sources(
     outcome: Outcome,
     *,
     model: Location | None = None,
+    tier: str = "",
     check: Callable[[], None] | None = None,
 ) -> Generator[tuple[Source, Contours], None, None]:
     """Yields each recording's contours to a job that goes on from them, and writes what `trace` does.
 
     The tables are complete once it is exhausted. `check` is that of `Runner.run`.
     """
-    job = _TraceJob(RecordingTracer(load_contour_model(model)))
+    job = _TraceJob(RecordingTracer(load_contour_model(model)), tier=tier)
     yield from job.write(Runner(sources, out, outcome), check)
-    outcome.tell_notes()
+    outcome.tell_notes(out, "trace")
 
 
 @dataclasses.dataclass
@@ -121,6 +125,7 @@ class _TraceJob:
     smooth_ms: float = 0.0
     video: bool = False
     picker: FramePicker = dataclasses.field(default_factory=lambda: FramePicker(0))
+    tier: str = ""
     title: str = "Tracing"
 
     def frames_of(self, source: Source, recording: Recording) -> Int[np.ndarray, " frame"]:
@@ -138,7 +143,7 @@ class _TraceJob:
         rows = []
         traced_sources = []
         with (
-            OverlayWriter(out, runner.outcome, self.video) as overlays,
+            OverlayWriter(out, runner.outcome, self.video, self.tier) as overlays,
             out.table("contours.csv", CONTOUR_COLUMNS) as add_contours,
             out.table("landmarks.csv", LANDMARK_COLUMNS) as add_landmarks,
         ):
