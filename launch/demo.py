@@ -2,6 +2,7 @@
 
 ultrajax demo [--workdir=RUN]
 ultrajax demo --practice=DIR
+ultrajax demo --therapy=DIR
 """
 
 import sys
@@ -11,9 +12,8 @@ from ultrajax.launch.command import Command
 
 command = Command(__doc__)
 command.text("workdir", "A folder for the simulated data and the runs.", "runs/demo")
-command.text(
-    "practice", "A new folder. Only writes a small simulated study there, to follow the tutorial with."
-)
+command.text("practice", "A new folder. Only writes two simulated speakers' recordings there.")
+command.text("therapy", "A new folder. Only writes the tutorial's simulated study of therapy there.")
 
 
 @command.main
@@ -22,6 +22,9 @@ def main() -> None:
     if given.practice:
         ultrajax.write_practice_study(given.practice)
         print(f"Simulated recordings with TextGrids are in {given.practice}")
+    elif given.therapy:
+        ultrajax.write_therapy_study(given.therapy)
+        print(f"Simulated recordings with TextGrids and palates are in {given.therapy}")
     else:
         ultrajax.run_demo(given.workdir, cache_dir=given.cache_dir)
 

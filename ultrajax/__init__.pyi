@@ -8,6 +8,7 @@ from .jobs.demo import run_demo, write_practice_study
 from .jobs.gestures import label_gestures
 from .jobs.measure.job import measure_files
 from .jobs.outcome import Outcome
+from .jobs.practice import write_therapy_study
 from .jobs.trace.job import trace_files
 from .jobs.trace.recording import trace
 from .jobs.train import evaluate, finetune, prepare, pretrain, train
@@ -40,4 +41,5 @@ __all__ = [
     "trace_files",
     "train",
     "write_practice_study",
+    "write_therapy_study",
 ]

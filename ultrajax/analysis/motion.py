@@ -12,9 +12,9 @@ from ultrajax.io.recording import frame_period
 # A landmark is at this share of the way from a flank's lowest speed to its peak.
 _THRESHOLD = 0.2
 # A flank may hold several movements. One is large if it goes this share of the way that the largest does.
-_LARGE_MOVEMENT = 0.5
+_LARGE_MOVEMENT = 0.25
 # A movement ends if it stands still for these seconds. Noise makes briefer halts.
-_PAUSE = 0.015
+_PAUSE = 0.02
 # Frames that are more than this many frame periods apart have a gap between them.
 _GAP = 3.5
 
@@ -169,14 +169,19 @@ def gesture_of(rise: Flank, extremum: float, fall: Flank) -> Gesture:
     )
 
 
-def measure_flank(times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, " frame"]) -> Flank | None:
-    """Measures a flank whose frames run from the extremum outward, or returns None if it is cut off."""
+def measure_flank(
+    times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, " frame"], least_distance: float = 0
+) -> Flank | None:
+    """Measures a flank whose frames run from the extremum outward, or returns None if it is cut off.
+
+    A movement of less than `least_distance` is passed over if the flank has a larger one.
+    """
     known = _first_true(np.isnan(speed))
     times = times[:known]
     speed = speed[:known]
     if known < 3 or not speed.max() > 0:
         return None
-    top = _first_movement(times, speed)
+    top = _first_movement(times, speed, least_distance)
     peak_speed = speed[top]
     is_still_slowing = speed[top:].argmin() == len(speed) - 1 - top
     if top == 0 or (is_still_slowing and speed[-1] > _THRESHOLD * peak_speed):
@@ -188,12 +193,15 @@ def measure_flank(times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, "
     )
 
 
-def _first_movement(times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, " frame"]) -> int:
+def _first_movement(
+    times: Float[np.ndarray, " frame"], speed: Float[np.ndarray, " frame"], least_distance: float
+) -> int:
     """Returns the fastest frame of the flank's first large movement. A twitch may be faster."""
     is_moving = speed > _THRESHOLD * speed.max()
     movement = np.cumsum(~is_moving)
     distances = np.bincount(movement, is_moving * speed * _durations(times))
-    first = np.argmax(distances >= _LARGE_MOVEMENT * distances.max())
+    largest = distances.max()
+    first = np.argmax(distances >= min(max(_LARGE_MOVEMENT * largest, least_distance), largest))
     return int(np.where(movement == first, speed, 0).argmax())
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import interpolate, signal
 
-from ultrajax.analysis.motion import Flank, Gesture, gesture_of, measure_flank
+from ultrajax.analysis.motion import Gesture, gesture_of, measure_flank
 from ultrajax.analysis.smoothing import StiffPaths
 from ultrajax.analysis.tracking import LONGEST_GAP
 from ultrajax.io.recording import frame_period
@@ -155,8 +155,7 @@ def find_raisings(
         path = _FinePath.through(times[run], places[run], tangential)
         turns = _turning_points(path.heights, least_amplitude)
         for start, peak, stop in zip(turns[:-1:2], turns[1::2], turns[2::2], strict=True):
-            raising = path.raising(start, peak, stop)
-            if raising and min(raising.amplitude, raising.amplitude_out) >= least_amplitude:
+            if raising := path.raising(start, peak, stop, least_amplitude):
                 raisings.append(raising)
     return raisings
 
@@ -243,26 +242,27 @@ class _FinePath(NamedTuple):
     def heights(self) -> Float[np.ndarray, " step"]:
         return self.places[:, 1]
 
-    def raising(self, start: int, peak: int, stop: int) -> Raising | None:
-        """Measures the gesture that has this peak, between these troughs."""
+    def raising(self, start: int, peak: int, stop: int, least_amplitude: float) -> Raising | None:
+        """Measures the gesture that has this peak between these troughs, if it is whole and large enough."""
         times = self.times
         first, last = np.searchsorted(times, times[peak] + np.array([-1, 1]) * _LONGEST_FLANK)
-        rise = self._flank(np.arange(peak, max(start - 1, first, 0) - 1, -1), sign=1)
-        fall = self._flank(np.arange(peak, min(stop + 2, last)), sign=-1)
+        before = np.arange(peak, max(start - 1, first) - 1, -1)
+        after = np.arange(peak, min(stop + 2, last))
+        rise = measure_flank(times[before], self._speeds(before, sign=1), least_amplitude)
+        fall = measure_flank(times[after], self._speeds(after, sign=-1), least_amplitude)
         if not (rise and fall):
             return None
         turn = [peak + 1, peak, peak - 1]
         gesture = gesture_of(rise, float(np.interp(0, self.velocity[turn, 1], times[turn])), fall)
-        return Raising(
-            gesture,
-            amplitude=self._distance(peak, gesture.onset),
-            amplitude_out=self._distance(peak, gesture.offset),
-            height=float(self.heights[peak]),
-        )
+        amplitude = self._distance(peak, gesture.onset)
+        amplitude_out = self._distance(peak, gesture.offset)
+        if min(amplitude, amplitude_out) < least_amplitude:
+            return None
+        return Raising(gesture, amplitude, amplitude_out, float(self.heights[peak]))
 
-    def _flank(self, steps: Int[np.ndarray, " step"], sign: int) -> Flank | None:
+    def _speeds(self, steps: Int[np.ndarray, " step"], sign: int) -> Float[np.ndarray, " step"]:
         across, up = self.velocity[steps].T
-        return measure_flank(self.times[steps], np.hypot(across, up) if self.tangential else sign * up)
+        return np.hypot(across, up) if self.tangential else sign * up
 
     def _distance(self, peak: int, time: float) -> float:
         after = int(np.searchsorted(self.times, time))

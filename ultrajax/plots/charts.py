@@ -25,7 +25,7 @@ GREY = (128, 128, 128)
 _FONT_SIZE = 12
 _LONGEST_TEXT = 200  # Characters.
 _TICK = 4
-_PIXELS_PER_TICK = 80, 35  # At least, in x and in y.
+_PIXELS_PER_TICK = 80, 22  # At least, in x and in y.
 
 Limits = tuple[float, float]
 

@@ -112,7 +112,7 @@ def mean_shapes(
     heading = "mean shape and one standard deviation over tokens"
     heading = f"{literal(title)}: {heading}" if title else heading.capitalize()
     count = math.ceil(len(labels) / _LABELS_PER_PANEL)
-    figure, axes = panels(ax, count, columns=2, size=(7, 3.6), title=heading)
+    figure, axes = panels(ax, count, columns=2, size=(5.2, 3), title=heading)
     for panel, group in zip(axes, np.array_split(labels, count), strict=True):
         if ax is None:
             panel.sharex(axes[0])
