@@ -19,7 +19,7 @@ from ultrajax.jobs.practice import Session
 
 SPEAKERS = 12
 RATES = (60, 120)
-SMOOTHING_MS = (20, 10, 40)  # The default, half of it and twice it.
+SMOOTHING_MS = (15, 7.5, 30)  # The default, half of it and twice it.
 LANDMARKS = {"k": ("tongueDorsum1", 5), "t": ("tongueTip1", 9)}
 TIMES = ["onset_s", "offset_s"]
 SPEEDS = ["speed_in", "speed_out"]
@@ -36,7 +36,7 @@ def in_mm(pixels):
 def traced(folder):
     out = folder.with_name(f"{folder.name} traced")
     if not (out / "contours.csv").exists():
-        ultrajax.trace_files(folder, out)
+        ultrajax.trace_files(folder, out, tip="right")  # A phantom is too even to tell by.
     return out
 
 
@@ -156,8 +156,8 @@ def study(seed, rise_mm, palate_noise_mm):
     speaker = phantom.Speaker.draw(rng)
     before, reference = session_of_study(rng, Session(speaker), 0, palate_noise_mm)
     after, palate = session_of_study(rng, Session(speaker, 8, 4), rise_mm, palate_noise_mm)
-    movement, _ = analysis.align_palates(palate, reference)
-    found = analysis.compare_shapes(before, movement.apply(after))
+    fit = analysis.align_palates(palate, reference)
+    found = analysis.compare_shapes(before, fit.alignment.apply(after), errors=fit.errors)
     return found.is_clear, found.low > 0
 
 

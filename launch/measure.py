@@ -37,7 +37,7 @@ command.switch("partial", "Measures a contour between its sure points, whatever 
 command.text(
     "stretch", "The first and last point of a shape, as in 1,9. Default: what the speaker's frames reach."
 )
-command.number("smooth_ms", "Smooths landmarks over this many ms for speed and timing.", 20, 0, 1000)
+command.number("smooth_ms", "Smooths landmarks over this many ms for speed and timing.", 15, 0, 1000)
 command.text("velocity", "What gestures are timed by: vertical or tangential speed.", "vertical")
 command.text("min_amplitude", "How far a gesture must move: 2mm, 5px or 2%. Default: clear of the noise.")
 command.text("labels", "Takes only these labels as tokens, as in k,t.", "")

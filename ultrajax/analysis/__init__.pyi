@@ -1,4 +1,4 @@
-from .alignment import Alignment, align_palates, align_to_bite_plane
+from .alignment import Alignment, PalateFit, align_palates, align_to_bite_plane
 from .comparison import Difference, compare_shapes
 from .curves import mean_sum_of_distances, resample
 from .hmm import HMM, decode_hmm, fit_hmm
@@ -21,6 +21,7 @@ __all__ = [
     "Alignment",
     "Difference",
     "Gesture",
+    "PalateFit",
     "Raising",
     "Tracked",
     "align_palates",

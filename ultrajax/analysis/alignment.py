@@ -1,5 +1,6 @@
 """Brings sessions into one set of axes, so that a probe that sat differently is not taken for a change."""
 
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ from ultrajax.analysis.tracking import tongue_length
 
 _POINTS = 200
 _SLIDES = 601
+_DRAWS = 1999
 # These three are shares of a palate's length.
 _SMOOTHING = 0.08
-_USUAL_SLIDE = 0.01
+_USUAL_SLIDE = 0.02
 _LEAST_MISFIT = 1e-4
 _LEAST_OVERLAP = 0.6  # Of the shorter trace.
-_INDEPENDENT_ERRORS = 10  # Along a palate's trace.
+_INDEPENDENT_ERRORS = 6  # Along a palate's trace.
 
 
 class Alignment(NamedTuple):
@@ -41,6 +43,28 @@ class Alignment(NamedTuple):
         angle = np.radians(self.rotate_deg)
         cos, sin = np.cos(angle), np.sin(angle)
         return (points - self.origin) @ np.array([[cos, sin], [-sin, cos]])
+
+
+class PalateFit(NamedTuple):
+    """What `align_palates` finds.
+
+    Attributes:
+        alignment: For all that was recorded with the palate.
+        misfit: The root mean square distance that is left between the two traces.
+        errors: Draws of how far off the alignment may be, for `compare_shapes`, `[draw, 3]`. Each is a turn
+            about (0, 0) in radians and a shift in x and y, in the reference's axes.
+
+    Example:
+        >>> import numpy as np
+        >>> from ultrajax import analysis
+        >>> palate = np.array([[-30, 60], [-10, 70], [10, 70], [25, 62], [30, 55]])
+        >>> np.round(analysis.align_palates(palate + [4, 0], palate).alignment.origin[0], 2).item()
+        4.0
+    """
+
+    alignment: Alignment
+    misfit: float
+    errors: Float[np.ndarray, "draw 3"]
 
 
 def align_to_bite_plane(trace: Curve) -> Alignment:
@@ -68,7 +92,7 @@ def align_to_bite_plane(trace: Curve) -> Alignment:
     return _alignment(1 / direction, origin)
 
 
-def align_palates(palate: Curve, reference: Curve) -> tuple[Alignment, float]:
+def align_palates(palate: Curve, reference: Curve) -> PalateFit:
     """Returns the alignment that lays one trace of a palate on another.
 
     The traces need not start or end at the same places: one is slid along the other to where their shapes
@@ -79,8 +103,7 @@ def align_palates(palate: Curve, reference: Curve) -> tuple[Alignment, float]:
         reference: The same palate from another session, in the same unit.
 
     Returns:
-        The alignment for all that was recorded with `palate`, and the root mean square distance that is
-            left between the two traces.
+        The alignment for all that was recorded with `palate`, with its misfit and its likely errors.
 
     Example:
         >>> import numpy as np
@@ -88,8 +111,8 @@ def align_palates(palate: Curve, reference: Curve) -> tuple[Alignment, float]:
         >>> x = np.linspace(-30, 30, 40)
         >>> palate = np.c_[x, 70 - x**2 / 90 + 2 * np.sin(x / 7)]
         >>> turned = analysis.Alignment(8, origin=(4, 0)).apply(palate)[5:]
-        >>> alignment, misfit = analysis.align_palates(turned, palate)
-        >>> round(alignment.rotate_deg), misfit < 0.1
+        >>> fit = analysis.align_palates(turned, palate)
+        >>> round(fit.alignment.rotate_deg), fit.misfit < 0.1
         (-8, True)
     """
     moving, length = _evened(palate)
@@ -111,7 +134,27 @@ def align_palates(palate: Curve, reference: Curve) -> tuple[Alignment, float]:
     for apart in (slides, slides - spare):
         surprise += np.log1p((apart / (_USUAL_SLIDE * shorter)) ** 2)
     best = surprise.argmin()
-    return _alignment(turns[best], -shifts[best] / turns[best]), float(np.sqrt(squared_misfits[best]))
+    misfit = float(np.sqrt(squared_misfits[best]))
+
+    # Other slides may be the true one, and at any slide the traces' own errors turn and shift the fit.
+    rng = np.random.default_rng(zlib.crc32(moving.tobytes()))  # Each session has errors of its own.
+    odds = np.exp(surprise[best] - surprise)
+    others = rng.choice(_SLIDES, _DRAWS, p=odds / odds.sum())
+    further_turns = turns[others] / turns[best]
+    further_shifts = shifts[others] - further_turns * shifts[best]
+    slid = np.column_stack([np.angle(further_turns), further_shifts.real, further_shifts.imag])
+    errors = slid + _jitter(rng, fixed, misfit)
+    return PalateFit(_alignment(turns[best], -shifts[best] / turns[best]), misfit, errors)
+
+
+def _jitter(
+    rng: np.random.Generator, trace: Complex[np.ndarray, " point"], misfit: float
+) -> Float[np.ndarray, "draw 3"]:
+    """Draws the turns and shifts that errors of this size along a trace would give its fit."""
+    angle, x, y = rng.normal(0, misfit / np.sqrt(_INDEPENDENT_ERRORS), (3, _DRAWS))
+    angle /= trace.std()
+    centre = trace.mean()
+    return np.column_stack([angle, x + angle * centre.imag, y - angle * centre.real])
 
 
 def _evened(trace: Curve) -> tuple[Complex[np.ndarray, " point"], float]:

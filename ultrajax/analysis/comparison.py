@@ -1,5 +1,6 @@
 """The difference between two sets of tongue shapes, with a band that holds along the whole tongue."""
 
+import collections
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ _CURVES_AT_ONCE = 200
 _LEAST_VARIANCE = 1e-12
 
 Shapes = Float[np.ndarray, "token point 2"]
+Errors = Float[np.ndarray, "draw 3"]  # As in `PalateFit`.
 PerPoint = Float[np.ndarray, " point"]
 
 
@@ -49,7 +51,9 @@ class Difference(NamedTuple):
         return (self.low > 0) | (self.high < 0)
 
 
-def compare_shapes(first: Shapes, second: Shapes, seed: int = 0) -> Difference:
+def compare_shapes(
+    first: Shapes, second: Shapes, *, errors: Errors | None = None, seed: int = 0
+) -> Difference:
     """Returns the second mean shape less the first, with a simultaneous 95% band.
 
     Each token is measured along the normals of one curve, so points that slide along the tongue make no
@@ -61,6 +65,8 @@ def compare_shapes(first: Shapes, second: Shapes, seed: int = 0) -> Difference:
         first: Each token's curve, `[token, point, 2]`, from root to tip with +x toward the tip and y up, as
             `resample` gives them. None may have NaN.
         second: Those of the other session or condition, with as many points.
+        errors: Those of a `PalateFit` by which one side was aligned. They widen the band, since they are
+            the same for all of a session's tokens, and so do not average out.
         seed: Of the dealing.
 
     Returns:
@@ -86,15 +92,26 @@ def compare_shapes(first: Shapes, second: Shapes, seed: int = 0) -> Difference:
     if min(len(first), len(second)) < FEWEST_TOKENS:
         margin = np.full(len(curve), np.nan)
     else:
-        margin = _margin(offsets, is_second, np.random.default_rng(seed))
+        misplacements = _misplacements(curve, np.zeros((1, 3)) if errors is None else errors)
+        margin = _margin(offsets, is_second, misplacements, np.random.default_rng(seed))
     return Difference(curve, difference, difference - margin, difference + margin)
 
 
-def compare_with_first(shapes: Mapping[str, Shapes]) -> dict[str, Difference]:
-    """Compares each later set of shapes with the first, where both have tokens without NaN."""
+def compare_with_first(
+    shapes: Mapping[str, Shapes], errors: Mapping[str, Errors] | None = None
+) -> dict[str, Difference]:
+    """Compares each later set of shapes with the first, where both have tokens without NaN.
+
+    `errors` has those of each set's alignment. What two sets share of them makes no difference.
+    """
     whole = {name: tokens[np.isfinite(tokens).all((1, 2))] for name, tokens in shapes.items()}
-    (_, first), *others = whole.items()
-    return {name: compare_shapes(first, tokens) for name, tokens in others if len(first) and len(tokens)}
+    (baseline, first), *others = whole.items()
+    own = collections.defaultdict(lambda: np.zeros((1, 3)), errors or {})
+    return {
+        name: compare_shapes(first, tokens, errors=own[name] - own[baseline])
+        for name, tokens in others
+        if len(first) and len(tokens)
+    }
 
 
 def _offsets_across(curve: Curve, tokens: Shapes) -> Float[np.ndarray, "token point"]:
@@ -110,24 +127,37 @@ def _offsets_across(curve: Curve, tokens: Shapes) -> Float[np.ndarray, "token po
     return start.real + slope * start.imag
 
 
+def _misplacements(curve: Curve, errors: Errors) -> Float[np.ndarray, "draw point"]:
+    """Returns how far across itself each of these small movements takes the curve."""
+    x, y = curve.T
+    normal_x, normal_y = normals(curve).T
+    return errors @ np.stack([x * normal_y - y * normal_x, normal_x, normal_y])
+
+
 def _margin(
-    offsets: Float[np.ndarray, "token point"], is_second: Bool[np.ndarray, " token"], rng: np.random.Generator
+    offsets: Float[np.ndarray, "token point"],
+    is_second: Bool[np.ndarray, " token"],
+    misplacements: Float[np.ndarray, "draw point"],
+    rng: np.random.Generator,
 ) -> PerPoint:
     """Returns the band's half width."""
+    shared_variance = np.square(misplacements).mean(0) + _LEAST_VARIANCE
     greatest = []
     for start in range(0, _DEALS, _DEALS_AT_ONCE):
-        deals = rng.permuted(np.tile(is_second, (min(_DEALS_AT_ONCE, _DEALS - start), 1)), axis=1)
-        differences, errors = _welch(offsets, deals)
-        greatest.append(np.abs(differences / errors).max(1))
-    _, [error] = _welch(offsets, is_second[None])
+        count = min(_DEALS_AT_ONCE, _DEALS - start)
+        differences, variances = _welch(offsets, rng.permuted(np.tile(is_second, (count, 1)), axis=1))
+        differences += rng.choice(misplacements, count)
+        greatest.append((np.abs(differences) / np.sqrt(variances + shared_variance)).max(1))
+    _, [variance] = _welch(offsets, is_second[None])
+    width = np.quantile(np.concatenate(greatest), _LEVEL, method="higher")
     # A deal like the real one ties with it, and rounding must not break the tie.
-    return np.quantile(np.concatenate(greatest), _LEVEL, method="higher") * error * (1 + 1e-9)
+    return width * np.sqrt(variance + shared_variance) * (1 + 1e-9)
 
 
 def _welch(
     offsets: Float[np.ndarray, "token point"], is_second: Bool[np.ndarray, "deal token"]
 ) -> tuple[Float[np.ndarray, "deal point"], Float[np.ndarray, "deal point"]]:
-    """Returns the difference of the two sides' means in each deal, and its standard error."""
+    """Returns the difference of the two sides' means in each deal, and its variance."""
     means = []
     variances = []
     for side in (~is_second, is_second):
@@ -136,4 +166,4 @@ def _welch(
         mean = shares @ offsets
         means.append(mean)
         variances.append((shares @ offsets**2 - mean**2) / (count - 1))
-    return means[1] - means[0], np.sqrt(np.maximum(variances[0] + variances[1], _LEAST_VARIANCE))
+    return means[1] - means[0], np.maximum(variances[0] + variances[1], 0)

@@ -7,7 +7,7 @@ from jaxtyping import Float
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ultrajax.analysis.comparison import FEWEST_TOKENS, Difference, compare_with_first
+from ultrajax.analysis.comparison import FEWEST_TOKENS, Difference, Errors, compare_with_first
 from ultrajax.analysis.curves import Curve, arc_lengths
 from ultrajax.plots.common import Panels, line_style, literal, panels
 from ultrajax.plots.shapes import MeanShape, draw_shapes, floor_of
@@ -19,6 +19,7 @@ def shape_differences(
     unit: str = "mm",
     *,
     palates: Sequence[Curve] = (),
+    errors: Mapping[str, Mapping[str, Errors]] | None = None,
     ax: Panels | None = None,
 ) -> Figure:
     """Draws each label's mean shape in each condition, and beside it their difference along the tongue.
@@ -32,6 +33,7 @@ def shape_differences(
         title: Whose shapes they are. It is the title of a new figure.
         unit: The curves' unit, for the axis labels.
         palates: Traces of the palate, each `[point, 2]`, in the same axes.
+        errors: By label and then by condition, those of the `analysis.PalateFit` that it was aligned by.
         ax: Two Axes for each label. By default a new figure is made, with a row for each.
 
     Returns:
@@ -54,9 +56,11 @@ def shape_differences(
         if ax is None:
             left.sharex(axes[0])
             left.sharey(axes[0])
+            right.sharey(axes[1])
         draw_shapes(left, summed[row], palates, unit, floor)
         left.set_title(literal(label), loc="left", fontweight="bold")
-        _draw_differences(right, list(conditions), compare_with_first(conditions), unit)
+        differences = compare_with_first(conditions, errors[label] if errors else None)
+        _draw_differences(right, list(conditions), differences, unit)
     return figure
 
 

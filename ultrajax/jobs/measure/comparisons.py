@@ -3,12 +3,14 @@
 import collections
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 from matplotlib.figure import Figure
 
-from ultrajax.analysis.comparison import FEWEST_TOKENS, Difference, Shapes, compare_with_first
+from ultrajax.analysis.alignment import PalateFit
+from ultrajax.analysis.comparison import FEWEST_TOKENS, Difference, Errors, Shapes, compare_with_first
 from ultrajax.analysis.curves import Curve, arc_lengths
 from ultrajax.errors import InputError
 from ultrajax.io.tables.reading import column_key
@@ -32,6 +34,12 @@ _OWN_COLUMNS = ("session", "speaker", "recording", "label")
 _ALL_SPEAKERS = Group("all speakers", "", "tongue lengths")
 _LABELS_PER_FIGURE = 5
 _MOST_CONDITIONS = 8
+
+
+class _Token(NamedTuple):
+    speaker: str
+    curve: Curve
+    fit: PalateFit | None
 
 
 class Comparisons:
@@ -62,9 +70,9 @@ class Comparisons:
         self._by = heading
         self._outcome = outcome
         self.is_between_speakers = heading != "label" and self._has_one_condition_each(recordings)
-        # By figure, label and condition, and then by speaker.
-        self._curves: dict[Group, dict[tuple[str, str], dict[str, list[Curve]]]] = collections.defaultdict(
-            lambda: collections.defaultdict(lambda: collections.defaultdict(list))
+        # By figure, and then by label and condition.
+        self._tokens: dict[Group, dict[tuple[str, str], list[_Token]]] = collections.defaultdict(
+            lambda: collections.defaultdict(list)
         )
         self._palates: dict[Group, Palates] = collections.defaultdict(Palates)
         self._cells: dict[Group, dict[str, str]] = {}
@@ -101,18 +109,19 @@ class Comparisons:
         self._cells[group] = shared_cells(cells, self._cells.get(group))
         for label, curve in zip(labels, curves, strict=True):
             key = ("", label) if self._by == "label" else (label, cells[self._by])
-            self._curves[group][key][contours.speaker].append(curve)
+            self._tokens[group][key].append(_Token(contours.speaker, curve, scope.placing.fit))
 
     def rows(self) -> Iterator[tuple[Columns, dict[str, str]]]:
         """Yields the rows of `differences.csv` a comparison at a time, with the cells that they share."""
-        for group in self._curves:
+        for group in self._tokens:
             is_aligned = self._is_aligned[group]
             if len(is_aligned) > 1 and not any(is_aligned.values()):
                 self._outcome.note(
                     group.title(), "the sessions are not aligned, so a difference may be only the probe's"
                 )
-            for label, conditions in self._shapes(group).items():
-                differences = compare_with_first(conditions)
+            shapes, errors = self._sides(group)
+            for label, conditions in shapes.items():
+                differences = compare_with_first(conditions, errors[label])
                 counts = {name: np.isfinite(each).all((1, 2)).sum() for name, each in conditions.items()}
                 baseline, *others = conditions
                 for name in others:
@@ -129,8 +138,8 @@ class Comparisons:
 
     def figures(self) -> Iterator[tuple[str, Figure]]:
         """Yields each figure after its path, with no suffix."""
-        for group in self._curves:
-            shapes = self._shapes(group)
+        for group in self._tokens:
+            shapes, errors = self._sides(group)
             condition_count = len(next(iter(shapes.values())))
             if not 2 <= condition_count <= _MOST_CONDITIONS:
                 self._outcome.note(
@@ -140,25 +149,42 @@ class Comparisons:
                 continue
             palates = self._palates[group].curves()
             for page, some in enumerate(itertools.batched(shapes.items(), _LABELS_PER_FIGURE), start=1):
-                figure = shape_differences(dict(some), group.title(), group.unit, palates=palates)
+                figure = shape_differences(
+                    dict(some), group.title(), group.unit, palates=palates, errors=errors
+                )
                 yield f"{FOLDER}/{group.stem()}" + (f", page {page}" if page > 1 else ""), figure
 
-    def _shapes(self, group: Group) -> dict[str, dict[str, Shapes]]:
-        """Returns a figure's curves by label and condition. Each label has every condition, in one order."""
-        curves = self._curves[group]
-        conditions = baseline_first(condition for _, condition in curves)
-        return {
-            label: {name: self._votes(curves.get((label, name), {})) for name in conditions}
-            for label in sorted({label for label, _ in curves})
-        }
+    def _sides(self, group: Group) -> tuple[dict[str, dict[str, Shapes]], dict[str, dict[str, Errors]]]:
+        """Returns a figure's curves and errors of alignment, by label and then by every condition in order."""
+        tokens = self._tokens[group]
+        conditions = baseline_first(condition for _, condition in tokens)
+        shapes = {}
+        errors = {}
+        for label in sorted({label for label, _ in tokens}):
+            sides = {name: tokens.get((label, name), []) for name in conditions}
+            shapes[label] = {name: self._votes(side) for name, side in sides.items()}
+            # Among speakers, such errors are part of how they vary.
+            errors[label] = {} if self.is_between_speakers else _mean_errors(sides)
+        return shapes, errors
 
-    def _votes(self, by_speaker: Mapping[str, Sequence[Curve]]) -> Shapes:
+    def _votes(self, tokens: Sequence[_Token]) -> Shapes:
         """One speaker's tokens are not independent of each other, so in a group each speaker has one vote."""
+        votes = [token.curve for token in tokens]
         if self.is_between_speakers and self._by != "speaker":
-            votes = [mean_of_known(np.moveaxis(tokens, 0, -1)) for tokens in by_speaker.values()]
-        else:
-            votes = list(itertools.chain(*by_speaker.values()))
+            by_speaker = collections.defaultdict(list)
+            for token in tokens:
+                by_speaker[token.speaker].append(token.curve)
+            votes = [mean_of_known(np.moveaxis(curves, 0, -1)) for curves in by_speaker.values()]
         return np.reshape(votes, (-1, SHAPE_POINTS, 2))
+
+
+def _mean_errors(sides: Mapping[str, Sequence[_Token]]) -> dict[str, Errors]:
+    """Returns how far off each side's mean shape may be, by the alignments of its tokens."""
+    return {
+        name: sum((token.fit.errors for token in tokens if token.fit), np.zeros((1, 3))) / len(tokens)
+        for name, tokens in sides.items()
+        if tokens
+    }
 
 
 def _why_no_band(fewest: int) -> str:

@@ -39,7 +39,7 @@ def measure_files(
     min_confidence: float | None = None,
     partial: bool = False,
     stretch: str | Sequence[int] | None = None,
-    smooth_ms: float = 20,
+    smooth_ms: float = 15,
     velocity: str = "vertical",
     min_amplitude: str | None = None,
     labels: str | Sequence[str] = (),

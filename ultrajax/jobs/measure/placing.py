@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ultrajax.analysis.alignment import Alignment, align_palates, align_to_bite_plane
+from ultrajax.analysis.alignment import Alignment, PalateFit, align_palates, align_to_bite_plane
 from ultrajax.analysis.curves import Curve, resample
 from ultrajax.analysis.tracking import tongue_length
 from ultrajax.errors import InputError
@@ -42,7 +42,7 @@ class Placing:
     Attributes:
         alignment: The movement.
         method: What it came from: "given", "bite plane", "palate", "reference" or "none".
-        misfit: What is left between its palate and the reference's, after a fit.
+        fit: That of its palate to the reference's, if the alignment is by that.
         palate: In the speaker's axes, if there is one.
         apex: Where angles count from in those axes, if that is known.
         centre: That of the speaker's mean tongue.
@@ -51,7 +51,7 @@ class Placing:
 
     alignment: Alignment
     method: str
-    misfit: float = np.nan
+    fit: PalateFit | None = None
     palate: Curve | None = None
     apex: np.ndarray | None = None
     centre: np.ndarray | float = np.nan
@@ -64,7 +64,8 @@ class Placing:
     def numbers(self) -> dict[str, float]:
         """Returns those of its row in `alignment.csv`."""
         rotate_deg, (x, y) = self.alignment
-        return {"rotate_deg": rotate_deg, "origin_x": x, "origin_y": y, "misfit": self.misfit}
+        misfit = self.fit.misfit if self.fit else np.nan
+        return {"rotate_deg": rotate_deg, "origin_x": x, "origin_y": y, "misfit": misfit}
 
 
 class Placer:
@@ -141,8 +142,12 @@ class Placer:
             name = summary.contours.recording
             if placing.method == "none" and has_own_origin:
                 self._outcome.note(name, "not aligned as its speaker's others are; give it a trace too")
-            if placing.method == "palate" and (
-                placing.misfit > _POOR_FIT * tongue_length(np.asarray(placing.palate))
+            if placing.fit and summary.contours.tip != recordings[0].contours.tip:
+                self._outcome.note(
+                    name, "its tip is on the other side than in the first session; check --tip"
+                )
+            if placing.fit and (
+                placing.fit.misfit > _POOR_FIT * tongue_length(np.asarray(placing.palate))
                 or abs(placing.alignment.rotate_deg) > _WIDEST_TURN_DEG
             ):
                 self._outcome.note(
@@ -210,8 +215,8 @@ def _with_palate(placing: Placing, upright: Curve) -> Placing:
 
 def _fitted(unaligned: Placing, reference: Placing) -> Placing:
     palate = np.asarray(unaligned.palate)
-    alignment, misfit = align_palates(palate, np.asarray(reference.palate))
-    return Placing(alignment, "palate", misfit, alignment.apply(palate))
+    fit = align_palates(palate, np.asarray(reference.palate))
+    return Placing(fit.alignment, "palate", fit, fit.alignment.apply(palate))
 
 
 def _with_speakers_axes(recordings: Sequence[Summary], placings: Sequence[Placing]) -> list[Placing]:
