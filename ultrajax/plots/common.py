@@ -20,7 +20,7 @@ type Panels = Axes | Sequence[Axes] | np.ndarray
 type Rows = Sequence[Mapping[str, Any]]
 type Table = Rows | pandas.DataFrame
 
-_PRINT_DPI = 300
+_PRINT_DPI = 200
 _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 # Okabe and Ito's colours, which the colour-blind tell apart, with wine for their faint yellow.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
@@ -89,7 +89,7 @@ def save_in_formats(out: OutputFolder, stem: str, figure: Figure, formats: Seque
     """Writes a figure for print, with nothing cut off. The files have no date, so a rerun's are the same."""
     figure.set_dpi(_PRINT_DPI)
     figure.draw_without_rendering()
-    figure.set_layout_engine("none")  # Laying it out takes longer than drawing it.
+    figure.set_layout_engine(None)  # Laying it out takes longer than drawing it.
     box = figure.get_tightbbox().padded(0.1)
     # Journals refuse Type 3 fonts, which are Matplotlib's default.
     with matplotlib.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "ultrajax"}):
