@@ -21,7 +21,7 @@ from ultrajax.io.contour_formats.aaa_layout import (
     stated_layout,
 )
 from ultrajax.io.contour_formats.curve_checks import looks_like_curves
-from ultrajax.io.contour_formats.interface import Preview, ReadRequest
+from ultrajax.io.contour_formats.interface import Preview, ReadRequest, Subject
 from ultrajax.io.contours import Contours, tip_side
 from ultrajax.io.tables.reading import (
     Row,
@@ -36,6 +36,8 @@ from ultrajax.io.tables.reading import (
 )
 
 _TIME_TO_THE_SECOND = re.compile(r"\d:\d\d:\d\d")
+# Words in the names that users give such splines.
+_SPLINE_WORDS = {"tongue": ("tongue",), "palate": ("palate", "roof"), "bite_plane": ("bite", "occlusal")}
 _DEEPLABCUT_TONGUE = "dlc_tongue"
 # The spline and the point of the hyoid, the mandible and the short tendon, among DeepLabCut's splines.
 _LANDMARKS = (("dlc_hyoidmandible", 0), ("dlc_hyoidmandible", 1), ("dlc_shorttendonmandible", 0))
@@ -69,7 +71,7 @@ def recognises(preview: Preview) -> bool:
 
 def read(request: ReadRequest) -> Iterator[Contours]:
     """Yields each recording. Several are numbered as they first appear, and so are their clients."""
-    export = _Export(request.path, request.spline, request.spline_words)
+    export = _Export(request.path, request.spline, request.subject)
     # An export by annotation scatters a recording's rows, so a first pass finds where each recording ends.
     last_lines = {key: line for key, (line, _) in export.keyed_rows()}
     numbers = {key: number for number, key in enumerate(last_lines, 1)}
@@ -92,10 +94,10 @@ def read(request: ReadRequest) -> Iterator[Contours]:
 class _Export:
     """A file whose layout has been found, and one of whose splines has been chosen."""
 
-    def __init__(self, path: Path, wanted_spline: str | None, spline_words: Sequence[str]) -> None:
+    def __init__(self, path: Path, wanted_spline: str | None, subject: Subject) -> None:
         self.path = path
         self.layout, first_row = _find_layout(path)
-        self.spline = _choose_spline(path, list(self.layout.splines), wanted_spline, spline_words)
+        self.spline = _choose_spline(path, list(self.layout.splines), wanted_spline, subject)
         dates = [first_row[column] for column in self.layout.date if column < len(first_row)]
         self.is_dated = any(map(_TIME_TO_THE_SECOND.search, dates))
 
@@ -230,13 +232,13 @@ def _find_layout(path: Path) -> tuple[Layout, list[str]]:
     return stated_layout(first, second, f"{path}, line {line}"), second
 
 
-def _choose_spline(path: Path, splines: list[str], wanted: str | None, words: Sequence[str]) -> str:
+def _choose_spline(path: Path, splines: list[str], wanted: str | None, subject: Subject) -> str:
     if wanted:
         chosen = [name for name in splines if name == column_key(wanted)]
     else:
-        chosen = [name for name in splines if any(word in name for word in words)] or splines
-    if len(chosen) != 1 and "tongue" not in words:
-        raise InputError(f"{path} has the splines {', '.join(splines)}. Export the {words[0]} spline alone.")
+        chosen = [name for name in splines if any(word in name for word in _SPLINE_WORDS[subject])] or splines
+    if len(chosen) != 1 and subject != "tongue":
+        raise InputError(f"{path} has the splines {', '.join(splines)}. Export the {subject} alone.")
     if len(chosen) != 1:
         raise InputError(f"{path} has the splines {', '.join(splines)}. Name one with --spline.")
     return chosen[0]

@@ -9,4 +9,4 @@ from ultrajax.io.contours import Contours
 
 def read(request: ReadRequest) -> Iterator[Contours]:
     """Yields the file's one recording."""
-    yield Contours.of(read_column_pairs(request.path), recording=request.name)
+    yield Contours.of(read_column_pairs(request), recording=request.name)

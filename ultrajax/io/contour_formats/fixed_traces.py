@@ -11,11 +11,8 @@ from jaxtyping import Float
 from ultrajax.errors import InputError
 from ultrajax.io import uncertainty
 from ultrajax.io.contour_formats.formats import format_of, unknown_format
-from ultrajax.io.contour_formats.interface import ReadRequest
+from ultrajax.io.contour_formats.interface import Preview, ReadRequest, Subject
 from ultrajax.io.contours import Contours
-
-# Words in the names that AAA's users give such splines.
-_SPLINE_WORDS = {"palate": ("palate", "roof"), "bite_plane": ("bite", "occlusal")}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -35,7 +32,7 @@ class FixedTrace:
     notes: tuple[str, ...]
 
     @classmethod
-    def read(cls, path: Path, kind: str) -> Self:
+    def read(cls, path: Path, kind: Subject) -> Self:
         """Reads a "palate" or a "bite_plane". Of several traces in one recording it takes the mean.
 
         Raises:
@@ -49,7 +46,7 @@ class FixedTrace:
             name=path.stem,
             frame_files=(path,),
             spline=None,
-            spline_words=_SPLINE_WORDS[kind],
+            subject=kind,
             with_landmarks=False,
             client_number=lambda client: 0,
         )
@@ -60,7 +57,10 @@ class FixedTrace:
         if isinstance(source, InputError):
             raise source
 
-        source = source.facing("right")
+        if file_format.y_may_run_up and Preview(path).words & {"mm", "x_mm"}:
+            source = Contours.of(source.points * (1, -1), has_pixels=False, mm_per_px=1.0)
+        if not source.tip:
+            source = source.facing("right")
         is_unsure = uncertainty.is_unsure(source, np.arange(len(source.frames)))
         sure = np.where(is_unsure[..., None], np.nan, source.points)
         points = uncertainty.mean_of_known(np.moveaxis(sure, 0, -1))

@@ -5,9 +5,12 @@ import functools
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 from ultrajax.io.tables.reading import Row, first_rows, head, separator_of_numbers
 from ultrajax.io.text import WORKBOOK_SUFFIXES
+
+Subject = Literal["tongue", "palate", "bite_plane"]
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES})
 
@@ -46,8 +49,8 @@ class ReadRequest:
         path: The file, or the folder of `frame_files`.
         name: What to call its recording. If it holds several, their names start with this.
         frame_files: The files, in a format that has one for each frame.
-        spline: Which spline to read, in a format that has several. None leaves it to `spline_words`.
-        spline_words: By default the spline is read whose name has one of these.
+        spline: Which spline to read, in a format that has several. None stands for the `subject`'s.
+        subject: What the file is expected to show.
         with_landmarks: Whether landmarks are wanted, where they cost another file's reading.
         client_number: Gives the number that stands for a client's name, which is the same in every file.
     """
@@ -56,6 +59,6 @@ class ReadRequest:
     name: str
     frame_files: tuple[Path, ...]
     spline: str | None
-    spline_words: tuple[str, ...] = ("tongue",)
+    subject: Subject = "tongue"
     with_landmarks: bool
     client_number: Callable[[str], int]

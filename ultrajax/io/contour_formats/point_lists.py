@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from ultrajax.errors import InputError
 from ultrajax.io.contour_formats.curve_checks import looks_like_curves
-from ultrajax.io.contour_formats.interface import Preview
+from ultrajax.io.contour_formats.interface import Preview, ReadRequest
 from ultrajax.io.contours import MOST_POINTS
 from ultrajax.io.tables.reading import (
     is_number,
@@ -20,6 +20,8 @@ from ultrajax.io.tables.reading import (
     stream_rows,
     trimmed,
 )
+
+_FEW_POINTS = 5  # So few do not show whether they run smoothly.
 
 
 def width_of(preview: Preview) -> int:
@@ -49,16 +51,18 @@ def read_numbers(path: Path) -> Float[np.ndarray, "row column"]:
     return table[:, : filled_columns.max(initial=-1) + 1]
 
 
-def read_column_pairs(path: Path) -> Float[np.ndarray, "frame point 2"]:
+def read_column_pairs(request: ReadRequest) -> Float[np.ndarray, "frame point 2"]:
     """Reads a table with a row for each point, and a pair of columns for each frame.
 
     Raises:
         InputError: If the numbers do not make curves when they are read so.
     """
+    path = request.path
     table = read_numbers(path)
     if table.size and table.shape[1] % 2 == 0:
         points = table.reshape(len(table), -1, 2).swapaxes(0, 1)
-        if looks_like_curves(points):
+        is_few_clicks = request.subject != "tongue" and len(table) <= _FEW_POINTS
+        if is_few_clicks or looks_like_curves(points):
             return points
     raise InputError(
         f"{path} is not curves in pairs of x and y columns. Check its separator and decimal mark."

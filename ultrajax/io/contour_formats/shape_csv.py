@@ -14,4 +14,4 @@ def recognises(preview: Preview) -> bool:
 
 def read(request: ReadRequest) -> Iterator[Contours]:
     """Yields the file's shapes, as the frames of one recording."""
-    yield Contours.of(read_column_pairs(request.path), recording=request.name)
+    yield Contours.of(read_column_pairs(request), recording=request.name)

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ultrajax.analysis.curves import Curve, resample
 from ultrajax.analysis.tracking import tongue_length
 from ultrajax.errors import InputError
 from ultrajax.io.contour_formats.fixed_traces import FixedTrace
+from ultrajax.io.contour_formats.interface import Subject
 from ultrajax.io.tables.reading import parse_number
 from ultrajax.jobs.measure.columns import baseline_first, placing_cells, trace_path
 from ultrajax.jobs.measure.options import Options
@@ -101,7 +103,8 @@ class Placer:
         for recordings in by_speaker.values():
             placed = _with_speakers_axes(recordings, self._align(recordings))
             placings |= {each.contours.recording: own for each, own in zip(recordings, placed, strict=True)}
-        for kind in sorted(self._unused_flags):
+        if self._unused_flags:
+            kind = min(self._unused_flags)
             raise InputError(
                 f"{self._flags[kind]} is neither here nor beside a recording that lacks a {kind}. "
                 f"Check --{kind}."
@@ -116,23 +119,8 @@ class Placer:
             placing = self._stated_placing(summary)
             placings.append(_with_palate(placing, trace.upright(summary.contours)) if trace else placing)
 
-        with_palate = [index for index, trace in enumerate(traces) if trace]
-        if self._options.align and with_palate:
-            first = min(with_palate, key=lambda index: placings[index].method == "none")
-            reference = placings[first]
-            has_others = any(traces[index] is not traces[first] for index in with_palate)
-            fits: dict[bytes, Placing] = {}
-            for index in with_palate:
-                placing = placings[index]
-                if placing.method != "none" or not has_others:
-                    continue
-                if traces[index] is traces[first] and reference.method == "none":
-                    placings[index] = dataclasses.replace(placing, method="reference")
-                    continue
-                key = np.asarray(placing.palate).tobytes()
-                if key not in fits:
-                    fits[key] = _fitted(placing, reference)
-                placings[index] = fits[key]
+        if self._options.align:
+            placings = _fitted_by_palates(placings, traces)
         self._note_doubts(recordings, placings)
         return placings
 
@@ -168,7 +156,7 @@ class Placer:
             return Placing(align_to_bite_plane(bite_plane.upright(contours)), "bite plane")
         return Placing(Alignment(), "none")
 
-    def _trace_of(self, summary: Summary, kind: str) -> FixedTrace | None:
+    def _trace_of(self, summary: Summary, kind: Subject) -> FixedTrace | None:
         contours = summary.contours
         path = self._path_of(summary, kind, placing_cells(contours.carried))
         if path is None:
@@ -182,7 +170,7 @@ class Placer:
         self._outcome.note(contours.recording, *self._traces[path].notes)
         return self._traces[path]
 
-    def _path_of(self, summary: Summary, kind: str, cells: Mapping[str, str]) -> Path | None:
+    def _path_of(self, summary: Summary, kind: Subject, cells: Mapping[str, str]) -> Path | None:
         """A row's file comes before the flag's. Either may be named from the recording's folder, or above."""
         recording = summary.contours.recording
         folder = summary.folder.absolute()
@@ -213,10 +201,27 @@ def _with_palate(placing: Placing, upright: Curve) -> Placing:
     return dataclasses.replace(placing, palate=placing.alignment.apply(resample(upright, _PALATE_POINTS)))
 
 
-def _fitted(unaligned: Placing, reference: Placing) -> Placing:
-    palate = np.asarray(unaligned.palate)
-    fit = align_palates(palate, np.asarray(reference.palate))
-    return Placing(fit.alignment, "palate", fit, fit.alignment.apply(palate))
+def _fitted_by_palates(placings: Sequence[Placing], traces: Sequence[FixedTrace | None]) -> list[Placing]:
+    """Fits each palate that is not yet aligned to the reference: the first that is, or else the very first."""
+    candidates = [(placing, trace) for placing, trace in zip(placings, traces, strict=True) if trace]
+    if not candidates:
+        return list(placings)
+    reference, reference_trace = min(candidates, key=lambda candidate: candidate[0].method == "none")
+    has_one_trace = all(trace is reference_trace for _, trace in candidates)
+
+    @functools.cache  # A session's recordings share a palate.
+    def fit_of(coordinates: bytes) -> PalateFit:
+        return align_palates(np.frombuffer(coordinates).reshape(-1, 2), np.asarray(reference.palate))
+
+    def fitted(placing: Placing, trace: FixedTrace | None) -> Placing:
+        if placing.palate is None or placing.method != "none":
+            return placing
+        if trace is reference_trace and reference.method == "none":
+            return placing if has_one_trace else dataclasses.replace(placing, method="reference")
+        fit = fit_of(placing.palate.tobytes())
+        return Placing(fit.alignment, "palate", fit, fit.alignment.apply(placing.palate))
+
+    return list(map(fitted, placings, traces))
 
 
 def _with_speakers_axes(recordings: Sequence[Summary], placings: Sequence[Placing]) -> list[Placing]:

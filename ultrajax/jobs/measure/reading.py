@@ -61,7 +61,8 @@ class Reader:
                 if is_one_trace and _NO_TONGUE.search(file.path.stem):
                     self._outcome.note(
                         file.name,
-                        "left out, since by its name it is no tongue; give it as --palate or --bite_plane",
+                        "left out, since by its name it is no tongue; give it as --palate or --bite_plane, "
+                        "or rename it",
                     )
                     continue
                 yield self._labelled(contours, file)
