@@ -1,7 +1,11 @@
+import contextlib
 import importlib
 import inspect
+import os
 import re
 import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import pandas
@@ -41,16 +45,49 @@ def test_the_guide_to_extending_runs(tmp_path, monkeypatch):
     assert Path("runs/phones/scores.csv").exists()
 
 
-def test_the_tutorial_runs(run_command, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
-        program, *arguments = shlex.split(line)
-        assert (program, run_command(*arguments)) == ("ultrajax", 0)
-    points = pandas.read_csv("results/points.csv")
-    assert len(points.dropna(subset="radius_mm")) == 2 * 4 * 5 * 11
-    heights = points.query("point == 5").groupby("label").y_mm.mean()
-    assert (heights.idxmax(), heights.idxmin()) == ("k", "p")  # As the phantom moves.
-    assert Path("results/shapes/speaker00.png").exists()
+@pytest.fixture(scope="module")
+def tutorial(run_command, tmp_path_factory):
+    """The folder in which the tutorial's commands have been run."""
+    with contextlib.chdir(folder := tmp_path_factory.mktemp("tutorial")):
+        for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
+            program, *arguments = shlex.split(line)
+            assert (program, run_command(*arguments)) == ("ultrajax", 0)
+    return folder
+
+
+def test_the_tutorial_finds_what_therapy_changed_and_not_the_probe(tutorial):
+    results = tutorial / "results"
+    assert pandas.read_csv(results / "alignment.csv").rotate_deg.max() == pytest.approx(8, abs=0.2)
+    dorsum = pandas.read_csv(results / "differences.csv").query("abs(x) < 5").groupby("label")
+    # In the phantom, /k/ is higher there than /t/ by 0.3 of a radius of about 48 mm.
+    assert dorsum.difference.mean().to_dict() == pytest.approx({"k": 14, "p": 0, "t": 0}, abs=1.5)
+    assert dorsum.clear.mean().to_dict() == {"k": 1, "p": 0, "t": 0}
+    assert pandas.read_csv(results / "pixel_difference.csv").recording.nunique() == 12
+    assert (results / "comparisons/child.pdf").exists()
+
+
+def difference_in_r(folder, call):
+    """Returns the curve that the tutorial's R function gives in `call`."""
+    if not shutil.which("Rscript"):
+        pytest.skip("R is not installed.")
+    script = [blocks("docs/tutorial.md", "r")[0], call, 'write.csv(found, "found.csv")']
+    (folder / "script.R").write_text("\n".join(script), encoding="utf-8")
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # On a busy machine, several can take minutes.
+    subprocess.run(["Rscript", "script.R"], cwd=folder, env=one_thread, check=True, timeout=120)
+    return pandas.read_csv(folder / "found.csv")
+
+
+def test_the_tutorials_r_code_finds_the_raised_dorsum(tutorial):
+    found = difference_in_r(tutorial, blocks("docs/tutorial.md", "r")[1])
+    assert found.query("abs(angle_rad) < 0.1").low.between(9, 15).all()
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed.")
+def test_the_tutorials_r_code_finds_a_real_i_above_a(shared, run_command, tmp_path):
+    vowels = sorted(shared.glob("vowels/*/[ai]?.mp4"))
+    assert run_command("measure", *vowels, "--mm_per_px=0.5", f"--out={tmp_path}/results") == 0
+    found = difference_in_r(tmp_path, 'found <- compare(points, "label", "a", "i")')
+    assert (found.query("0.2 < angle_rad < 0.6").low > 8).all()
 
 
 @pytest.mark.parametrize("package", PUBLIC_PACKAGES)

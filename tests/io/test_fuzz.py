@@ -1,6 +1,7 @@
 """Damaged files give a result or one clear error. Set ULTRAJAX_FUZZ to try more than a few of each."""
 
 import contextlib
+import io
 import os
 import random
 import re
@@ -22,7 +23,8 @@ from ultrajax.io.tables.writing import table_writer
 from ultrajax.jobs.measure.inputs import Inputs
 from ultrajax.jobs.measure.measurer import Measurer
 from ultrajax.jobs.measure.options import Options
-from ultrajax.jobs.measure.tables import MeasureTables
+from ultrajax.jobs.measure.reading import Reader
+from ultrajax.jobs.measure.study import Study
 from ultrajax.jobs.outcome import Outcome
 
 ROUNDS = int(os.environ.get("ULTRAJAX_FUZZ", 40))
@@ -95,8 +97,9 @@ def measure(path, grid):
     inputs = Inputs([path], None, SettingsResolver(Settings(tip="right", fps=20, time_offset=0)))
     inputs.textgrid_of = lambda *_: grid
     outcome = Outcome()
-    with MeasureTables(OutputFolder(path.parent / "out"), options) as tables:
-        Measurer(inputs, options, tables, outcome).measure_contour_files()
+    study = Study(io.BytesIO(), options)
+    study.extend(Reader(inputs, "", outcome).contour_files())
+    Measurer(study, options, None, OutputFolder(path.parent / "out"), outcome).write_tables([])
     if outcome.faults:
         raise InputError(outcome.faults[0])
 

@@ -12,7 +12,8 @@ import pytest
 from ultrajax.datasets import phantom
 from ultrajax.io.labels.marks import Mark, write_textgrid
 
-NAMING = ["recording", "speaker", "session", "token"]
+NAMING = ["recording", "speaker", "session", "token", "x_norm", "y_norm"]  # The last two are by speaker.
+FLAGS = "--stretch=1,9", "--figures=svg"  # By default the stretch depends on a speaker's other recordings.
 SESSIONS = ("raw0", "video", "left"), ("raw1", "forth", "back")  # The videos of each share an apex.
 
 
@@ -48,7 +49,7 @@ def numbers(out):
 def expected(study, run_command, tmp_path_factory):
     out = tmp_path_factory.mktemp("expected")
     home = rearranged(study, tmp_path_factory.mktemp("home"), random.Random(-9))
-    assert run_command("measure", home, f"--out={out}") == 0
+    assert run_command("measure", home, f"--out={out}", *FLAGS) == 0
     return numbers(out)
 
 
@@ -83,7 +84,7 @@ def test_each_recording_keeps_its_numbers(seed, study, expected, run_command, tm
         if rng.random() < 0.6:
             assert run_command("trace", *part, f"--out={tmp_path}/traced") == 0
             inputs = [tmp_path / "traced"]
-        assert run_command("measure", *inputs, f"--out={tmp_path}/out") == 0
+        assert run_command("measure", *inputs, f"--out={tmp_path}/out", *FLAGS) == 0
         found |= numbers(tmp_path / "out")
     assert found.keys() == expected.keys()
     for key, rows in expected.items():

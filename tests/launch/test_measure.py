@@ -81,7 +81,7 @@ def test_points_timing_and_figures(run_command, study, tmp_path):
         timing.loc[:, "onset_s":"offset_s"], [[1.032, 1.468, 1.5, 1.532, 1.968]] * 6, atol=0.003
     )
     assert read(tmp_path / "out/measures.csv").speed_tongueTip1.max() == pytest.approx(10 * np.pi, rel=0.01)
-    assert {path.name for path in tmp_path.glob("out/shapes/*")} == {"A, day1.png", "B.png"}
+    assert {path.stem for path in tmp_path.glob("out/shapes/*")} == {"A, day1", "B"}
 
 
 def test_repeats_and_unsure_ends(run_command, tmp_path):
@@ -95,7 +95,7 @@ def test_repeats_and_unsure_ends(run_command, tmp_path):
     rows = read(tmp_path / "out/measures.csv")
     assert rows.speed_tongueTip1[1:200:2].isna().all()
     assert rows.speed_tongueTip1[74] == pytest.approx(10 * np.pi, rel=0.01)
-    assert rows.mci[200:].isna().all() and set(rows.points) == {0, 11}
+    assert rows.mci.notna().all() and set(rows.points) == {10}
     assert run_command("measure", tmp_path / "in", f"--out={tmp_path / 'out'}", "--partial") == 0
     measured = read(tmp_path / "out/measures.csv").dropna(subset="mci")
     assert measured.points.value_counts().to_dict() == {10: 200, 11: 200}
@@ -125,9 +125,8 @@ def doubtful(name, **fields):
 )
 def test_which_points_are_too_unsure(flags, measured, run_command, tmp_path):
     write_table(tmp_path / "in/contours.csv", doubtful("a"))
-    assert (
-        run_command("measure", tmp_path / "in", f"--out={tmp_path}/out", "--landmarks=vallecula", *flags) == 0
-    )
+    flags = [*flags, "--landmarks=vallecula", "--stretch=0,10"]
+    assert run_command("measure", tmp_path / "in", f"--out={tmp_path}/out", *flags) == 0
     rows = read(tmp_path / "out/measures.csv")[25::50]
     assert rows.mci.notna().tolist() == measured
     assert rows.speed_vallecula.notna().tolist() == measured
@@ -143,7 +142,8 @@ def test_the_default_limit_is_the_one_that_users_are_told(run_command, capsys):
 
 def test_a_limit_that_cannot_be_applied_is_told(run_command, tmp_path, capsys):
     write_table(tmp_path / "in/contours.csv", doubtful("unscaled", mm_per_px=None), rising("other"))
-    assert run_command("measure", tmp_path / "in", f"--out={tmp_path}/out", "--max_uncertainty=3mm") == 0
+    flags = "--max_uncertainty=3mm", "--stretch=0,10"
+    assert run_command("measure", tmp_path / "in", f"--out={tmp_path}/out", *flags) == 0
     told = capsys.readouterr().err
     assert "not known in mm, so confidence decides" in told and "has no uncertainty" in told
     assert read(tmp_path / "out/measures.csv").mci[25:200:50].notna().tolist() == [1, 1, 1, 0]
@@ -193,7 +193,7 @@ def test_a_new_scale_reaches_the_uncertainty(run_command, tmp_path):
 def test_a_table_without_uncertainty_is_judged_by_confidence(run_command, tmp_path):
     write_table(path := tmp_path / "in/contours.csv", doubtful("a"))
     read(path).drop(columns=list(UNCERTAINTY_COLUMNS)).to_csv(path, index=False)
-    assert run_command("measure", path, f"--out={tmp_path}/out") == 0
+    assert run_command("measure", path, f"--out={tmp_path}/out", "--stretch=0,10") == 0
     rows = read(tmp_path / "out/measures.csv")
     assert rows.mci[25::50].notna().tolist() == [1, 1, 1, 0]
     assert rows.uncertainty_px.isna().all() and not rows.bridged.any()
@@ -337,6 +337,11 @@ def test_a_python_call_does_what_the_command_does(run_command, study, tmp_path, 
         (measure_files, {"max_uncertainty": "-3mm"}, "max_uncertainty is '-3mm'"),
         (measure_files, {"smooth_ms": np.nan}, "smooth_ms is nan"),
         (measure_files, {"landmarks": ["nose"]}, "no landmark 'nose'"),
+        (measure_files, {"stretch": (4, 5)}, r"stretch is \(4, 5\)"),
+        (measure_files, {"velocity": "fast"}, "velocity is 'fast'"),
+        (measure_files, {"figures": "png,eps"}, "figures is 'png,eps'"),
+        (measure_files, {"min_amplitude": 2}, "min_amplitude is 2"),
+        (measure_files, {"plots": -1}, "plots is -1"),
         (measure_files, {"tip": "up"}, "tip is 'up'"),
         (convert_files, {"to": "excel"}, "no format 'excel'"),
         (convert_files, {"to": "table", "fps": -1}, "fps is -1"),

@@ -48,7 +48,8 @@ def test_a_renamed_speakers_pictures_go(study, run_command, tmp_path):
     (tmp_path / "out/shapes/mine.png").touch()
     (study / "A").rename(study / "C")
     assert run_command("measure", "study", "--out=out", "--partial", "--mm_per_px=0.4") == 0
-    assert files(tmp_path / "out/shapes") == {"B.png", "C.png", "mine.png"}
+    assert files(tmp_path / "out/shapes") == {"B.png", "B.pdf", "C.png", "C.pdf", "mine.png"}
+    assert files(tmp_path / "out/timing") == {"B/one/0 a.png", "C/one/1 a.png"}
     assert files(tmp_path / "out/overlays") == {"B/one.png", "C/one.png"}
     assert not (tmp_path / "out/earlier").exists()
 

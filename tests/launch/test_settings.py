@@ -146,4 +146,6 @@ def test_real_speech_in_one_step_or_two(shared, run_command, tmp_path, monkeypat
     assert run_command("measure", "traced", "--out=two") == 0
     assert_same_tables("one", "two")
     assert {"K", "G"} <= set(read("two/points.csv").label)
+    velars = read("two/timing.csv").query("label in ('K', 'G') and landmark == 'tongueDorsum1'")
+    assert len(velars) == 5 and (velars.offset_s - velars.onset_s).between(0.15, 0.5).all()
     assert read("traced/recordings.csv").set_index("recording").tip["sample_01"] == "left"

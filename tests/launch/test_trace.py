@@ -168,7 +168,7 @@ def test_writing_over_the_fan_is_hidden(frames, write_video, run_command, tmp_pa
     assert (
         run_command("trace", write_video(tmp_path / "a.mkv", np.array(written)), f"--out={tmp_path}/out") == 0
     )
-    assert np.asarray(Image.open(tmp_path / "out/overlays/a.png"))[:55, :320].min(-1).max() < 128
+    assert np.asarray(Image.open(tmp_path / "out/overlays/a.png"))[:82, :480].min(-1).max() < 128
 
 
 def test_the_overlay_video_has_the_sound_of_its_stretch(raw, run_command, tmp_path):

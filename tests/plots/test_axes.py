@@ -26,6 +26,7 @@ CALLS = {
     "filters": ((RNG.normal(size=(3, 4, 4)),), 3),
     "loss_curves": ((METRICS,), 2),
     "mean_shapes": (({label: CURVES for label in "abcdefghi"},), 2),
+    "shape_differences": (({"k": {"pre": CURVES, "post": CURVES + 1}},), 2),
     "tracer_comparison": ((FRAMES[:2], CURVES[:2], {"a": CURVES[:2], "b": CURVES[1:]}), 4),
 }
 

@@ -21,7 +21,7 @@ def test_the_band_is_one_standard_deviation_across_the_mean_of_whole_curves():
     [ax] = plots.mean_shapes({"k": LINE + shifts[:, None]}).axes
     np.testing.assert_allclose(ax.lines[0].get_xydata(), np.linspace([0, 3], [10, 3], 5))
     np.testing.assert_allclose(ax.patches[0].get_xy()[:10, 1], [5] * 5 + [1] * 5)
-    assert ax.get_legend().texts[0].get_text() == "k (n = 3)"
+    assert ax.get_legend().texts[0].get_text() == "k (n = 3 of 4)"
 
 
 @pytest.mark.parametrize(("labels", "order"), [(None, ["k", "r", "t"]), (["t", "k"], ["t", "k"])])
@@ -30,9 +30,20 @@ def test_shapes_are_sorted_unless_an_order_is_given(labels, order):
     assert [text.get_text()[0] for text in ax.get_legend().texts] == order
 
 
-def test_a_label_with_no_whole_curve_is_named():
-    with pytest.raises(ValueError, match="'t' has no curve"):
-        plots.mean_shapes({"k": [LINE], "t": [LINE * np.nan]})
+def test_a_label_with_no_whole_curve_stays_in_the_legend():
+    [ax] = plots.mean_shapes({"k": [LINE], "t": [LINE * np.nan]}).axes
+    assert [text.get_text() for text in ax.get_legend().texts] == ["k (n = 1)", "t (n = 0 of 1)"]
+
+
+def test_heights_are_never_negative_and_every_panel_holds_its_curves():
+    shapes = {str(number): [LINE * (1 + number) - (5 * number, 80 + number)] for number in range(12)}
+    figure = plots.mean_shapes(shapes, palates=[LINE - (0, 60)])
+    figure.draw_without_rendering()
+    assert figure.axes[0].lines[-1].get_ydata()[0] == 31  # The palate, above the lowest tongue.
+    for ax in figure.axes:
+        points = np.concatenate([line.get_xydata() for line in ax.lines])
+        assert points[:, 1].min() >= 0
+        assert all(ax.viewLim.contains(*point) for point in points)
 
 
 def test_only_the_stages_of_a_dataframe_that_have_validation_show_it():

@@ -155,7 +155,7 @@ class Comparisons:
                 yield f"{FOLDER}/{group.stem()}" + (f", page {page}" if page > 1 else ""), figure
 
     def _sides(self, group: Group) -> tuple[dict[str, dict[str, Shapes]], dict[str, dict[str, Errors]]]:
-        """Returns a figure's curves and errors of alignment, by label and then by every condition in order."""
+        """Returns a figure's curves and errors of alignment, by label and then by each condition."""
         tokens = self._tokens[group]
         conditions = baseline_first(condition for _, condition in tokens)
         shapes = {}

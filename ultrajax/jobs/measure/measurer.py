@@ -90,13 +90,13 @@ class Measurer:
 
     def write_figures(self) -> list[str]:
         """Returns the folders that got any. A figure that fails does not stop the others."""
-        folders = {}
+        folders = set()
         compared = self._comparisons.figures() if self._comparisons else ()
         for stem, figure in itertools.chain(self._shapes.figures(), compared):
             with self._outcome.surviving():
                 save_in_formats(self._out, stem, figure, self._options.figures)
-                folders[stem.partition("/")[0]] = None
-        return list(folders)
+                folders.add(stem.partition("/")[0])
+        return sorted(folders)
 
     def summary(self, figure_folders: Iterable[str]) -> list[str]:
         """Returns the lines that say what was written, and what was left out."""

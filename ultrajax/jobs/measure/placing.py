@@ -99,7 +99,7 @@ class Placer:
         rank = {session: place for place, session in enumerate(sessions)}
         for summary in sorted(summaries, key=lambda summary: rank[summary.contours.session]):
             by_speaker[summary.contours.speaker, summary.contours.unit].append(summary)
-        placings = {}
+        placings: dict[str, Placing] = {}
         for recordings in by_speaker.values():
             placed = _with_speakers_axes(recordings, self._align(recordings))
             placings |= {each.contours.recording: own for each, own in zip(recordings, placed, strict=True)}
@@ -202,7 +202,7 @@ def _with_palate(placing: Placing, upright: Curve) -> Placing:
 
 
 def _fitted_by_palates(placings: Sequence[Placing], traces: Sequence[FixedTrace | None]) -> list[Placing]:
-    """Fits each palate that is not yet aligned to the reference: the first that is, or else the very first."""
+    """Fits each palate that is not yet aligned to the reference: the first that is, or else the first."""
     candidates = [(placing, trace) for placing, trace in zip(placings, traces, strict=True) if trace]
     if not candidates:
         return list(placings)

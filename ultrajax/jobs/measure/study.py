@@ -94,7 +94,7 @@ class Study:
         pools = {
             (count, speaker): (count, "" if is_pooled else speaker) for count, speaker in self._end_counts
         }
-        voters = collections.defaultdict(list)
+        voters: dict[tuple[int, str], list[np.ndarray]] = collections.defaultdict(list)
         for key, by_label in self._end_counts.items():
             chosen = [counts for label, counts in by_label.items() if label and self._options.chooses(label)]
             voters[pools[key]] += chosen or by_label.values()
