@@ -67,12 +67,27 @@ def misses(found, truth):
     return cells
 
 
+def on_true_landmarks(utterances, label, point, rate, smooth_ms):
+    """The same timing without the tracer."""
+    rows = {}
+    for name, utterance in utterances.items():
+        times = np.arange(0, utterance.times[-1], 1 / rate)
+        places = np.array([in_mm(utterance.landmarks(time)[point]) for time in times])
+        raisings = analysis.find_raisings(times, analysis.smooth_path(times, places, smooth_ms / 1000), 1.5)
+        peak = utterance.peaks[utterance.labels.index(label)]
+        gesture = analysis.raising_of(raisings, peak, peak).gesture
+        rows[name] = gesture.onset, gesture.offset, gesture.speed_in, gesture.speed_out
+    return pandas.DataFrame(rows, index=TIMES + SPEEDS).T
+
+
 def timing(scratch):
     """Each speaker says the phantom's five consonants once at each rate."""
     truths = {}
+    utterances = {}
     for number in range(SPEAKERS):
         rng = np.random.default_rng([1, number])
         utterance = phantom.Utterance.draw(rng, phantom.Speaker.draw(rng))
+        utterances[str(number)] = utterance
         for label, (_, point) in LANDMARKS.items():
             truths[label, str(number)] = true_gesture(utterance, label, point)
         for rate in RATES:
@@ -86,16 +101,20 @@ def timing(scratch):
         tables = {}
         for smooth_ms in SMOOTHING_MS:
             out = scratch / f"timed at {rate}"
-            ultrajax.measure_files(traced(scratch / f"gestures at {rate}"), out, smooth_ms=smooth_ms, plots=0)
+            ultrajax.measure_files(
+                traced(scratch / f"gestures at {rate}"), out, smooth_ms=smooth_ms, plots=0, figures="svg"
+            )
             tables[smooth_ms] = pandas.read_csv(out / "timing.csv", dtype={"recording": str})
-        for label, (landmark, _) in LANDMARKS.items():
+        for label, (landmark, point) in LANDMARKS.items():
             found = {
                 smooth_ms: table[(table.label == label) & (table.landmark == landmark)].set_index("recording")
                 for smooth_ms, table in tables.items()
             }
             default, *others = SMOOTHING_MS
             title = f"/{label}/ at {rate} frames/s"
-            rows.append([f"{title}, against the truth", *misses(found[default], truth.loc[label])])
+            exact = on_true_landmarks(utterances, label, point, rate, default)
+            rows.append([f"{title}, true landmarks against the truth", *misses(exact, truth.loc[label])])
+            rows.append([f"{title}, traced against the truth", *misses(found[default], truth.loc[label])])
             rows += [
                 [f"{title}, {ms} ms against {default}", *misses(found[ms], found[default])] for ms in others
             ]
@@ -126,15 +145,15 @@ def alignment(scratch):
             traced(folder), out, palate="palate.csv", by="session", align=align, plots=0, figures="png"
         )
         table = pandas.read_csv(out / "differences.csv")
-        sizes = table.difference.abs()
-        means = sizes.groupby(table.speaker).mean()
-        cells = (
-            ", ".join(f"{mean:.2f}" for mean in means),
-            f"{sizes.quantile(0.95):.2f}",
-            f"{sizes.max():.2f}",
-        )
-        rows.append(["aligned" if align else "not aligned", *cells])
-    print_table(["Simulated, traced from images", "Mean mm by speaker", "95th percentile", "Largest"], rows)
+        table["size"] = table.difference.abs()
+        place = table.groupby(["speaker", "label"]).along.rank(pct=True)
+        parts = table, table[place.between(0.25, 0.75)]
+        means = [
+            ", ".join(f"{mean:.2f}" for mean in part.groupby("speaker")["size"].mean()) for part in parts
+        ]
+        rows.append(["aligned" if align else "not aligned", *means, f"{table['size'].max():.1f}"])
+    header = ["Simulated, traced from images", "Mean mm, by speaker", "In the middle half", "Largest"]
+    print_table(header, rows)
 
 
 def session_of_study(rng, session, rise_mm, palate_noise_mm):
@@ -161,14 +180,34 @@ def study(seed, rise_mm, palate_noise_mm):
     return found.is_clear, found.low > 0
 
 
+def misalignment(seed, palate_noise_mm):
+    """The mean distance across the tongue between where the fit puts a true contour and where it belongs."""
+    rng = np.random.default_rng([4, seed])
+    speaker = phantom.Speaker.draw(rng)
+    _, reference = session_of_study(rng, Session(speaker), 0, palate_noise_mm)
+    tongues, palate = session_of_study(rng, Session(speaker, 8, 4), 0, palate_noise_mm)
+    tongue = tongues.mean(0, keepdims=True)
+    fitted = analysis.align_palates(palate, reference).alignment.apply(tongue)
+    return np.abs(
+        analysis.compare_shapes(analysis.Alignment(8, (4, 0)).apply(tongue), fitted).difference
+    ).mean()
+
+
 def band(scratch):
     rows = []
     for noise in (0, 0.3, 0.6):
         false = np.mean([study(seed, 0, noise)[0].any() for seed in range(STUDIES)])
         true = np.mean([study(seed, 2, noise)[1][20:30].any() for seed in range(STUDIES)])
-        rows.append([f"{noise}", f"{false:.1%}", f"{true:.1%}"])
+        median, high = np.percentile([misalignment(seed, noise) for seed in range(50)], [50, 90])
+        rows.append([f"{noise}", f"{median:.2f}, {high:.2f}", f"{false:.1%}", f"{true:.1%}"])
     print_table(
-        ["Noise on the palate, mm", "Leaves zero with no difference", "Finds 2 mm at the dorsum"], rows
+        [
+            "Noise on the palate, mm",
+            "Misalignment, mm: median, 90th percentile",
+            "Leaves zero with no difference",
+            "Finds 2 mm at the dorsum",
+        ],
+        rows,
     )
 
 

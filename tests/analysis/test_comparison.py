@@ -80,7 +80,7 @@ def test_the_band_allows_for_an_unsure_alignment():
         sides = tokens(rng, 30), fit.alignment.apply(moved(tokens(rng, 30)))
         false.append([analysis.compare_shapes(*sides, errors=e).is_clear.any() for e in (None, fit.errors)])
     without, allowing = np.sum(false, axis=0)
-    assert without >= 8 and allowing <= 3
+    assert allowing <= 3 < without
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from ultrajax import analysis
 
-# A bell's speed passes a fifth of its peak this many deviations from its top: u exp(-u^2 / 2) = 0.2 / sqrt(e).
+# A bell's speed is a fifth of its peak so many deviations from its top: u exp(-u^2 / 2) = 0.2 / sqrt(e).
 ONSET = 2.452
 
 
@@ -34,8 +34,8 @@ def test_noise_is_no_gesture(rate):
     times = np.arange(20 * rate) / rate
     heights = np.random.default_rng(0).normal(0, 0.5, len(times)) + bell(times, 10)
     noise = analysis.path_noise(times, np.c_[0 * times, heights])
-    assert noise == pytest.approx(0.45, abs=0.1)
-    assert [round(found.gesture.extremum, 1) for found in raisings(times, heights, least=6 * noise)] == [10]
+    assert 0.3 < noise < 0.5  # The slow part of it is not counted.
+    assert [round(found.gesture.extremum, 1) for found in raisings(times, heights, least=8 * noise)] == [10]
 
 
 def test_an_unsure_frame_and_a_notch_do_not_split_a_gesture():

@@ -43,7 +43,7 @@ def recording(name, rise=10, moved=False, size=1, seed=0, **fields):
 
 @pytest.fixture
 def write(tmp_path, monkeypatch):
-    """Writes recordings into the folder `in`. Figures are made but not saved, which takes most of the time."""
+    """Writes recordings into the folder `in`. Figures are returned, since saving them is slow."""
     monkeypatch.chdir(tmp_path)
 
     def write_study(*recordings, marks=None, saves=False):
@@ -253,8 +253,8 @@ def test_a_note_on_many_recordings_says_where_all_are_listed(write, capsys, tmp_
     write(*(recording(f"ann/{number}", mm_per_px=None) for number in range(5)))
     measure()
     assert f"2 more (all are listed in {Path('out/notes_of_measure.txt')})" in capsys.readouterr().err
-    assert (tmp_path / "out/notes_of_measure.txt").read_text().count("ann/") == 5
-    measure(mm_per_px=0.5, apex=tuple(APEX))
+    assert (tmp_path / "out/notes_of_measure.txt").read_text().split("\n\n")[0].count("ann/") == 5
+    measure(mm_per_px=0.5, apex="200,300")
     assert not (tmp_path / "out/notes_of_measure.txt").exists()
 
 

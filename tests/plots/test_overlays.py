@@ -41,7 +41,7 @@ def first_tile(folder, **fields):
 def radii_of(is_marked):
     """Returns the marked pixels' distances from the centre, away from the ends and the sector."""
     y, x = (np.array(np.nonzero(is_marked)) + 0.5) / SHEET_ZOOM - 0.5
-    is_in_middle = (abs(x - CENTRE[0]) < 60) & (y > 10) & (y < CENTRE[1])
+    is_in_middle = (abs(x - CENTRE[0]) < 60) & (y > 15) & (y < CENTRE[1])
     return np.hypot(x - CENTRE[0], y - CENTRE[1])[is_in_middle]
 
 

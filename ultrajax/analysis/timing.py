@@ -131,7 +131,7 @@ def find_raisings(
     Args:
         times: Rising times `[frame]`, in seconds.
         places: A smooth path `[frame, 2]` with y up, as `smooth_path` gives it.
-        least_amplitude: How far the landmark must rise, and fall. Make it several times the `path_noise`.
+        least_amplitude: How far the landmark must rise, and fall. `measure` takes 8 times the `path_noise`.
         tangential: Whether speeds and amplitudes are in the plane. By default they are vertical.
 
     Returns:

@@ -72,7 +72,9 @@ def _draw_differences(
         style = line_style(conditions.index(name))
         along = arc_lengths(found.curve)
         panel.plot(along, found.difference, **style)
-        panel.plot(along, np.where(found.is_clear, found.difference, np.nan), color=style["color"], lw=3.5)
+        if found.is_clear.any():
+            clear_parts = np.where(found.is_clear, found.difference, np.nan)
+            panel.plot(along, clear_parts, color=style["color"], linewidth=3.5)
         panel.fill_between(along, found.low, found.high, color=style["color"], alpha=0.2, linewidth=0)
     others = conditions[1] if len(conditions) == 2 else "each"
     if not differences:
