@@ -33,6 +33,7 @@ nav:
       - Tracing: docs/tracing.md
       - The scan: docs/scan.md
       - Measures: docs/measures.md
+      - Comparing: docs/comparing.md
       - Gestures: docs/gestures.md
       - Age: docs/age.md
       - Training: docs/training.md
