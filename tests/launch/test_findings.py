@@ -224,10 +224,10 @@ def test_what_does_not_fit_the_study_is_refused(keywords, message, sessions, tmp
     assert not list(tmp_path.glob("out/*.csv"))
 
 
-def test_a_palate_in_millimetres_and_from_front_to_back(write):
+def test_a_palate_in_millimetres_from_front_to_back_and_with_y_first(write):
     write(recording("a"))
     np.savetxt(
-        "p.csv", np.c_[PALATE.real, PALATE.imag][::-1], delimiter=";", header="x (mm);y (mm)", comments=""
+        "p.csv", np.c_[PALATE.imag, PALATE.real][::-1], delimiter=";", header="Y (mm);X (mm)", comments=""
     )
     measure(palate="p.csv")
     np.testing.assert_allclose(

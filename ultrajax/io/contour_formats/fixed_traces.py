@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from ultrajax.errors import InputError
 from ultrajax.io import uncertainty
-from ultrajax.io.contour_formats.formats import format_of, unknown_format
+from ultrajax.io.contour_formats.formats import format_names, format_of
 from ultrajax.io.contour_formats.interface import Preview, ReadRequest, Subject
 from ultrajax.io.contours import Contours
 
@@ -40,7 +40,10 @@ class FixedTrace:
         """
         file_format = format_of(path)
         if file_format is None:
-            raise unknown_format(path)
+            raise InputError(
+                f"{path} is in no format of contours that is known. "
+                f"Give two columns, x and y, with a number in every cell; or {format_names()}."
+            )
         request = ReadRequest(
             path=path,
             name=path.stem,

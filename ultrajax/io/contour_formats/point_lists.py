@@ -61,12 +61,19 @@ def read_column_pairs(request: ReadRequest) -> Float[np.ndarray, "frame point 2"
     table = read_numbers(path)
     if table.size and table.shape[1] % 2 == 0:
         points = table.reshape(len(table), -1, 2).swapaxes(0, 1)
+        if _is_y_first(Preview(path)):
+            points = points[..., ::-1]
         is_few_clicks = request.subject != "tongue" and len(table) <= _FEW_POINTS
         if is_few_clicks or looks_like_curves(points):
             return points
     raise InputError(
         f"{path} is not curves in pairs of x and y columns. Check its separator and decimal mark."
     )
+
+
+def _is_y_first(preview: Preview) -> bool:
+    """Tells whether a header names y before x."""
+    return any([cell[:1].lower() for cell in cells[:2]] == ["y", "x"] for _, cells in preview.rows)
 
 
 def _is_numbers(cells: Sequence[str]) -> bool:
