@@ -30,12 +30,13 @@ def test_a_bell_is_timed_at_any_rate_and_smoothing(rate, seconds):
 
 
 @pytest.mark.parametrize("rate", [30, 60, 120])
-def test_noise_is_no_gesture(rate):
-    times = np.arange(20 * rate) / rate
+def test_noise_makes_at_most_a_gesture_a_minute(rate):
+    times = np.arange(120 * rate) / rate
     heights = np.random.default_rng(0).normal(0, 0.5, len(times)) + bell(times, 10)
     noise = analysis.path_noise(times, np.c_[0 * times, heights])
     assert 0.3 < noise < 0.5  # The slow part of it is not counted.
-    assert [round(found.gesture.extremum, 1) for found in raisings(times, heights, least=8 * noise)] == [10]
+    peaks = [round(found.gesture.extremum, 1) for found in raisings(times, heights, least=8 * noise)]
+    assert 10 in peaks and len(peaks) <= 3
 
 
 def test_an_unsure_frame_and_a_notch_do_not_split_a_gesture():

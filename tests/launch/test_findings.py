@@ -269,11 +269,3 @@ def test_a_real_palate_is_no_tongue_and_tells_t_from_k(shared, tmp_path, monkeyp
     assert rows.palate_place[is_velar].max() < 0.55 < rows.palate_place[~is_velar].min()
     assert rows.palate_distance.max() < 6
     assert (tmp_path / "out/shapes/client1.svg").exists()
-
-
-def test_a_real_tongue_at_rest_has_no_gesture(shared, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    measure_files(shared / "samples/aaa", "out", figures="svg")
-    timed = read("timing").dropna(subset="onset_s")
-    assert "beep" not in set(timed.label)  # The speaker waits through it.
-    assert timed.query("label == 'n'").landmark.tolist() == ["tongueTip1"]

@@ -13,7 +13,8 @@ from ultrajax.datasets import phantom
 from ultrajax.io.labels.marks import Mark, write_textgrid
 
 NAMING = ["recording", "speaker", "session", "token", "x_norm", "y_norm"]  # The last two are by speaker.
-FLAGS = "--stretch=1,9", "--figures=svg"  # By default the stretch depends on a speaker's other recordings.
+# By default the stretch depends on a speaker's other recordings.
+FLAGS = "--stretch=1,9", "--plots=0", "--figures=svg"
 SESSIONS = ("raw0", "video", "left"), ("raw1", "forth", "back")  # The videos of each share an apex.
 
 

@@ -305,7 +305,11 @@ def test_folders_given_side_by_side_are_not_one_speaker(run_command, tmp_path):
 
 
 def test_a_real_recording_is_traced_and_measured(run_command, shared, tmp_path):
-    flags = "--tier=segment", "--time_offset=0.1", f"--out={tmp_path}"
+    assert run_command("measure", shared / "samples/aaa", "--figures=svg", f"--out={tmp_path}") == 0
+    timed = read(tmp_path / "timing.csv").dropna(subset="onset_s")
+    assert "beep" not in set(timed.label)  # The tongue rests through it.
+    assert timed.query("label == 'n'").landmark.tolist() == ["tongueTip1"]
+    flags = "--tier=segment", "--time_offset=0.1", "--figures=svg", f"--out={tmp_path}"
     assert run_command("measure", shared / "samples/aaa", *flags) == 0
     measures = read(tmp_path / "measures.csv")
     differences = read(tmp_path / "pixel_difference.csv")

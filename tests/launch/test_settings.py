@@ -9,8 +9,15 @@ import scipy.io
 
 from ultrajax.datasets import phantom
 from ultrajax.io.labels.marks import Mark, write_textgrid
+from ultrajax.jobs.measure.measurer import Measurer
 
 TABLES = ("measures.csv", "points.csv", "timing.csv", "tokens.csv", "pixel_difference.csv")
+
+
+@pytest.fixture(autouse=True)
+def no_figures(monkeypatch):
+    """These tests are of tables, and figures would take much of their time."""
+    monkeypatch.setattr(Measurer, "write_figures", lambda _: [])
 
 
 @pytest.fixture(scope="module")
@@ -141,10 +148,9 @@ def test_labelling_folders_index_images_by_their_last_three_parts(study, run_com
 def test_real_speech_in_one_step_or_two(shared, run_command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     inputs = shared / "speech", shared / "samples/micro"
-    few_figures = "--plots=2", "--figures=svg"
-    assert run_command("measure", *inputs, "--out=one", *few_figures) == 0
+    assert run_command("measure", *inputs, "--out=one", "--plots=2") == 0
     assert run_command("trace", *inputs, "--out=traced") == 0
-    assert run_command("measure", "traced", "--out=two", *few_figures) == 0
+    assert run_command("measure", "traced", "--out=two", "--plots=2") == 0
     assert_same_tables("one", "two")
     assert {"K", "G"} <= set(read("two/points.csv").label)
     velars = read("two/timing.csv").query("label in ('K', 'G') and landmark == 'tongueDorsum1'")

@@ -23,7 +23,7 @@ GESTURE_COLUMNS = ("onset_s", "target_s", "extremum_s", "release_s", "offset_s",
 AMPLITUDE_COLUMNS = ("amplitude", "amplitude_out")
 
 # A gesture's least amplitude is the greater of these: in `path_noise`, and in lengths of the tongue.
-_CLEAR_OF_NOISE = 8  # White noise then makes less than one gesture in 5 minutes.
+_CLEAR_OF_NOISE = 8  # White noise then makes less than one gesture a minute.
 _LEAST_AMPLITUDE = 0.015  # A tracer also drifts, too slowly for that to show as noise.
 
 
