@@ -180,6 +180,13 @@ def test_a_moved_probe_makes_no_difference_once_aligned(method, sessions, tmp_pa
     np.testing.assert_allclose(points.angle_rad["post"].diff()[1:], 0.18, atol=0.005)
 
 
+def test_one_palate_serves_sessions_that_are_aligned_by_numbers(sessions, tmp_path):
+    (tmp_path / "in/ann/post/roof.csv").unlink()
+    (tmp_path / "t.csv").write_text("recording,rotate_deg,origin_x\nann/post/a,-8,4\n")
+    measure(palate="in/ann/pre/roof.csv", recordings="t.csv")
+    np.testing.assert_allclose(read("tokens").palate_distance, 4, atol=0.2)
+
+
 def test_sessions_that_are_not_aligned_differ_and_the_user_is_told(sessions, capsys):
     measure(by="session", palate="roof.csv", align=False)
     assert read("differences").difference.abs().max() > 2

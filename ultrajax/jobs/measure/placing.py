@@ -115,9 +115,16 @@ class Placer:
         """Aligns one speaker's recordings, of which the first is the baseline."""
         traces = [self._trace_of(summary, "palate") for summary in recordings]
         placings = []
+        homes: dict[FixedTrace, Placing] = {}
         for summary, trace in zip(recordings, traces, strict=True):
             placing = self._stated_placing(summary)
-            placings.append(_with_palate(placing, trace.upright(summary.contours)) if trace else placing)
+            if trace:
+                placing = _with_palate(placing, trace.upright(summary.contours))
+                # A palate that sessions share was traced in the first, and moves with that one alone.
+                home = homes.setdefault(trace, placing)
+                if home.alignment != placing.alignment:
+                    placing = dataclasses.replace(placing, palate=home.palate)
+            placings.append(placing)
 
         if self._options.align:
             placings = _fitted_by_palates(placings, traces)
@@ -216,8 +223,9 @@ def _fitted_by_palates(placings: Sequence[Placing], traces: Sequence[FixedTrace 
     def fitted(placing: Placing, trace: FixedTrace | None) -> Placing:
         if placing.palate is None or placing.method != "none":
             return placing
-        if trace is reference_trace and reference.method == "none":
-            return placing if has_one_trace else dataclasses.replace(placing, method="reference")
+        if trace is reference_trace:
+            is_reference = reference.method == "none" and not has_one_trace
+            return dataclasses.replace(placing, method="reference") if is_reference else placing
         fit = fit_of(placing.palate.tobytes())
         return Placing(fit.alignment, "palate", fit, fit.alignment.apply(placing.palate))
 
