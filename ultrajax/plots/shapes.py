@@ -150,7 +150,7 @@ def draw_shapes(
         lines.append(roofs[0])
         names.append("palate")
     panel.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    height = "height above the lowest point" if floor else "height"
-    panel.set(aspect="equal", xlabel=f"root to tip ({unit})", ylabel=f"{height} ({unit})")
+    height = f"height ({unit})" + ("\nabove the lowest point" if floor else "")
+    panel.set(aspect="equal", xlabel=f"root to tip ({unit})", ylabel=height)
     panel.yaxis.set_major_formatter(lambda value, _: f"{value:g}" if value >= 0 else "")
     panel.spines[["top", "right"]].set_visible(False)
