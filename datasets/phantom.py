@@ -184,7 +184,7 @@ def write_recordings(folder: Path, speakers: int = 6, utterances: int = 2, seed:
         for number in range(utterances):
             utterance = Utterance.draw(rng, speaker)
             stem = folder / f"speaker{index:02}" / f"{number:03}"
-            _write_ult(stem, rng, utterance, utterance.times, FRAME_RATE)
+            write_ult(stem, rng, utterance, utterance.times, FRAME_RATE)
             marks = [
                 Mark(peak - _GESTURE_SECONDS, peak + _GESTURE_SECONDS, label)
                 for label, peak in zip(utterance.labels, utterance.peaks.tolist(), strict=True)
@@ -223,12 +223,12 @@ def write_children(
             utterance = Utterance.draw(rng, speaker)
             stem = corpus / "core" / name / f"BL{session + 1}" / "001A"
             rate = frames / utterance.times[-1]
-            _write_ult(stem, rng, utterance, np.arange(frames) / rate, rate)
+            write_ult(stem, rng, utterance, np.arange(frames) / rate, rate)
     (corpus / "doc").mkdir(exist_ok=True)
     (corpus / "doc" / "speakers").write_text("\n".join(rows) + "\n")
 
 
-def _write_ult(
+def write_ult(
     stem: Path,
     rng: np.random.Generator,
     utterance: Utterance,

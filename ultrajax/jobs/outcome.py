@@ -58,7 +58,7 @@ class Outcome:
         else:
             tell(f"{recording} has the status '{status}': {'; '.join(notes)}.")
 
-    def tell_notes(self, out: "OutputFolder | None" = None, command: str = "") -> None:
+    def tell_notes(self, out: "OutputFolder", command: str) -> None:
         """Tells the notes that have been kept, and forgets them.
 
         Where a note has too many recordings to name, all are listed in a file of `command` in `out`.
@@ -66,14 +66,14 @@ class Outcome:
         listing = f"notes_of_{command}.txt"
         long_notes = {note: names for note, names in self._notes.items() if len(names) > MOST_NAMED}
         for note, names in self._notes.items():
-            where = f" (all are listed in {out.path / listing})" if out and note in long_notes else ""
+            where = f" (all are listed in {out.path / listing})" if note in long_notes else ""
             tell(f"{a_few(names)}{where}: {note}.")
         self._notes.clear()
-        if out and long_notes:
+        if long_notes:
             paragraphs = ["\n  ".join([f"{note}:", *names]) for note, names in long_notes.items()]
             with self.surviving(), out.write(listing) as path:
                 path.write_text("\n\n".join(paragraphs) + "\n", encoding="utf-8")
-        elif out and out.stale(listing):
+        elif out.stale(listing):
             out.remove(listing)
 
     def chained[Item, Result](

@@ -60,7 +60,7 @@ class Session:
             seen_speaker, utterance.labels, utterance.peaks, utterance.vowels, self, utterance
         )
         end = float(utterance.times[-1])
-        phantom._write_ult(stem, rng, seen, np.arange(0, end, 1 / rate), rate)
+        phantom.write_ult(stem, rng, seen, np.arange(0, end, 1 / rate), rate)
         peaks = zip(utterance.peaks.tolist(), labels, strict=True)
         marks = [Mark(peak - _HALF_INTERVAL, peak + _HALF_INTERVAL, label) for peak, label in peaks]
         write_textgrid(stem.with_suffix(".TextGrid"), intervals={"phones": marks}, points={}, end=end)

@@ -160,4 +160,4 @@ def running(
     ):
         runner = Runner(sources, folder, Outcome())
         yield runner
-        runner.outcome.tell_notes()
+        runner.outcome.tell_notes(folder, command)

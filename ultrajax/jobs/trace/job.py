@@ -82,7 +82,6 @@ def trace_files(
     with running("trace", CONTOURS, inputs, out, resolver) as runner:
         outcome = runner.outcome
         outcome.done = sum(1 for _ in job.write(runner, resolver.check))
-        outcome.tell_notes(runner.out, "trace")
     folder = runner.out.path
     if outcome.done:
         outcome.summary += [
