@@ -32,6 +32,7 @@ INPUTS = {
 SMALL = (
     "--set=pretraining.first.epochs=2 --set=pretraining.upper.epochs=2 --set=pretraining.fit_hidden.epochs=2"
 )
+GESTURES = f"train --config=tdbn_gestures {SMALL} --epochs=2 --data=labelled"
 JOBS = {
     "--help": "--help",
     "trace, 2 s, first run": "trace 2s.mp4 --out=out",
@@ -47,9 +48,12 @@ JOBS = {
     "prepare age, 50,000 frames": "prepare --config=age_cnn --set=sampling.every=1 --data=ult5000",
     "train age_cnn, 1 epoch": "train --config=age_cnn --epochs=1 --data=ult500short --workdir=age_run",
     "age, 500 .ult of 60 frames": "age ult500 --model=age_run --out=out",
-    "train tdbn_gestures": f"train --config=tdbn_gestures {SMALL} --epochs=2 --data=labelled --workdir=run",
+    "train tdbn_gestures": f"{GESTURES} --workdir=run",
     "gestures, 2 s": "gestures 2s.mp4 --model=run --out=out",
     "gestures, 5 min": "gestures 5min.mp4 --model=run --out=out",
+    "trace, 5 min": "trace 5min.mp4 --out=out",
+    "train tdbn_gestures, image alone": f"{GESTURES} --set=landmarks=0 --workdir=plain",
+    "gestures, 5 min, image alone": "gestures 5min.mp4 --model=plain --out=out",
     "evaluate, 240 traced frames": "evaluate --model=pretrained --data=traced --out=out",
 }
 
