@@ -13,6 +13,7 @@ from ultrajax.io.labels.marks import read_marks, write_textgrid
 from ultrajax.tasks.gestures.predict import Labeller
 
 CONFIG = "--config=tdbn_gestures"
+PLAIN = "--set=augment=0", "--set=calibration=0", "--set=landmarks=0", "--set=register=false"
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +90,7 @@ def test_shuffled_labels_fall_to_the_majority_rate(data, run_command, tmp_path):
         write_textgrid(
             path, {"phones": [m._replace(label=str(x)) for m, x in zip(marks, labels, strict=True)]}, {}, 3
         )
-    quick = CONFIG, "--devices=1", "--set=augment=0", "--set=calibration=0", "--epochs=20"
+    quick = CONFIG, "--devices=1", *PLAIN, "--epochs=20"
     assert run_command("train", *quick, f"--data={shuffled}", f"--workdir={tmp_path}/run") == 0
     scores = pd.read_csv(tmp_path / "run/scores.csv").set_index("method").labelled_accuracy
     assert scores["model"] < scores["majority class"] + 0.2  # Two standard errors over 25 gestures.

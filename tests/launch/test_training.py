@@ -20,6 +20,7 @@ SMALL = [
     "--config=tdbn_contours",
     "--set=pretraining.widths=24,16",
     "--set=augment=0",
+    "--set=tight=false",  # Without augmentation, five speakers do not teach its changes of scale.
     *(f"--set=pretraining.{stage}.epochs=20" for stage in STAGES),
     "--epochs=300",
 ]

@@ -52,6 +52,6 @@ def test_held_out_speakers_are_not_learned_from(traced_phantom, run_command, tmp
     assert list(dict.fromkeys(row["stage"] for row in rows)) == ["teacher", "finetune", "polish"]
 
 
-def test_other_models_refuse_unlabelled_recordings(recordings, traced_phantom, refusal, tmp_path):
-    places = [f"--data={traced_phantom}", f"--unlabelled={recordings}", f"--workdir={tmp_path}"]
-    assert "labelled data alone" in refusal("train", "--config=tdbn_contours", *places)
+def test_an_age_model_refuses_unlabelled_recordings(recordings, children, refusal, tmp_path):
+    places = [f"--data={children}", f"--unlabelled={recordings}", f"--workdir={tmp_path}"]
+    assert "labelled data alone" in refusal("train", "--config=age_cnn", "--set=canvas=16,52", *places)
