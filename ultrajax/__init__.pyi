@@ -4,11 +4,11 @@ from .io.inputs.finding import read_recording
 from .io.recording import Recording
 from .jobs.age import estimate_ages
 from .jobs.convert import convert_files
-from .jobs.demo import run_demo, write_practice_study
+from .jobs.demo import run_demo
 from .jobs.gestures import label_gestures
 from .jobs.measure.job import measure_files
 from .jobs.outcome import Outcome
-from .jobs.practice import write_therapy_study
+from .jobs.practice import write_practice_study, write_therapy_study
 from .jobs.trace.job import trace_files
 from .jobs.trace.recording import trace
 from .jobs.train import evaluate, finetune, prepare, pretrain, train

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from ultrajax.datasets import phantom
-from ultrajax.errors import InputError
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.jobs.paths import Location, as_path
 from ultrajax.jobs.trace.job import trace_files
@@ -78,29 +77,6 @@ def run_demo(
     )
     print("Then try your own: ultrajax measure FOLDER --out=out")
     return reports
-
-
-def write_practice_study(folder: Location, *, speakers: int = 2, utterances: int = 4) -> None:
-    """Writes simulated `.ult` recordings with TextGrids, as `ultrajax demo --practice` does.
-
-    Args:
-        folder: A folder that does not exist yet.
-        speakers: How many to simulate. Each gets a folder.
-        utterances: How many each of them says.
-
-    Raises:
-        InputError: If the folder exists.
-
-    Example:
-        >>> import os, ultrajax
-        >>> ultrajax.write_practice_study("study", utterances=1)
-        >>> sorted(os.listdir("study"))
-        ['speaker00', 'speaker01']
-    """
-    path = as_path(folder)
-    if path.exists():
-        raise InputError(f"{path} exists already. Name a new folder.")
-    phantom.write_recordings(path, speakers=speakers, utterances=utterances)
 
 
 def _simulate(folder: Path) -> None:

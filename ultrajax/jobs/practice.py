@@ -1,4 +1,4 @@
-"""A simulated study of therapy to practise on: one child, before and after, with a probe that has moved."""
+"""Simulated studies to practise on: a few speakers, or one child before and after therapy."""
 
 import dataclasses
 from pathlib import Path
@@ -78,6 +78,26 @@ class _SeenUtterance(phantom.Utterance):
         return np.interp(self.speaker.tilt + self.speaker.reach * places, angles, radii)
 
 
+def write_practice_study(folder: Location, *, speakers: int = 2, utterances: int = 4) -> None:
+    """Writes simulated `.ult` recordings with TextGrids, as `ultrajax demo --practice` does.
+
+    Args:
+        folder: A folder that does not exist yet.
+        speakers: How many to simulate. Each gets a folder.
+        utterances: How many each of them says.
+
+    Raises:
+        InputError: If the folder exists.
+
+    Example:
+        >>> import os, ultrajax
+        >>> ultrajax.write_practice_study("study", utterances=1)
+        >>> sorted(os.listdir("study"))
+        ['speaker00', 'speaker01']
+    """
+    phantom.write_recordings(_new_folder(folder), speakers=speakers, utterances=utterances)
+
+
 def write_therapy_study(folder: Location, *, utterances: int = 6) -> None:
     """Writes a simulated child's recordings before and after therapy, as `ultrajax demo --therapy` does.
 
@@ -97,9 +117,7 @@ def write_therapy_study(folder: Location, *, utterances: int = 6) -> None:
         >>> sorted(os.listdir("study/child/after"))
         ['000.TextGrid', '000.param', '000.ult', 'palate.csv']
     """
-    path = as_path(folder)
-    if path.exists():
-        raise InputError(f"{path} exists already. Name a new folder.")
+    path = _new_folder(folder)
     rng = np.random.default_rng(0)
     speaker = phantom.Speaker.draw(rng)
     for name, session in {"before": Session(speaker), "after": Session(speaker, 8, 4)}.items():
@@ -111,3 +129,10 @@ def write_therapy_study(folder: Location, *, utterances: int = 6) -> None:
             utterance = phantom.Utterance(speaker, said, drawn.peaks[: len(said)], drawn.vowels[: len(said)])
             session.write(home / f"{number:03}", rng, utterance, labels)
         np.savetxt(home / "palate.csv", session.palate(), fmt="%.1f", delimiter=",")
+
+
+def _new_folder(folder: Location) -> Path:
+    path = as_path(folder)
+    if path.exists():
+        raise InputError(f"{path} exists already. Name a new folder.")
+    return path
