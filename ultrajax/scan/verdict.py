@@ -16,6 +16,7 @@ from ultrajax.scan.tongue import LIKELY, POSSIBLE
 from ultrajax.scan.view import View
 
 _DECISIVE = 20.0  # Evidence for the tip's side that overrules a format.
+_BEYOND_DOUBT = 45.0  # An even, simulated tongue has shown 41 for the wrong side.
 _DOUBTFUL = 4.0
 _CLOSE_MERIT = 0.95
 _CORNER = 0.065  # Of a sector's width: what a tight view may lose on each side.
@@ -160,4 +161,6 @@ def _tip(recording: Recording, candidate: Candidate) -> tuple[Side, str, list[st
         origin = "given" if recording.given.tip else "format"
         doubt = f"the tip was taken as {recording.tip} ({origin}), but looks {seen}; check, and set --tip"
         return recording.tip, origin, [doubt] if recording.tip != seen and weight > _DOUBTFUL else []
+    if recording.tip and weight <= _BEYOND_DOUBT:
+        return seen, "model", [f"the tip was taken as {seen}, against its format; check, and set --tip"]
     return seen, "model", [] if weight > _DOUBTFUL else ["the tip's side is unclear; check, and set --tip"]
