@@ -282,3 +282,22 @@ def test_the_clip_that_was_used_longest_ago_makes_room():
     for key in "abac":
         cache.get(key, 4, list)
     assert [key for key in "abc" if key in cache] == ["a", "c"]
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "avi", "mkv", "ts", "h264"])
+def test_far_frames_are_found_by_seeking_where_that_can_be_checked(
+    suffix, write_video, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(clips, "MOST_CLIP_BYTES", 0)
+    monkeypatch.setattr(decoder, "_WORTH_A_SEEK", 2)
+    recording = read_recording(write_video(tmp_path / f"clip.{suffix}", NUMBERED * 3, **REORDERED))
+    demux = decoder.video_packets
+    demuxed = []
+    monkeypatch.setattr(
+        decoder, "video_packets", lambda file: (demuxed.append(0) or each for each in demux(file))
+    )
+    for wanted in ([239], [0, 121, 140, 235], [79, 80, 81]):
+        assert numbers(recording.read(wanted)) == [number % 80 for number in wanted]
+    demuxed.clear()
+    recording.read([230])
+    assert (len(demuxed) < 100) == (suffix in ("mp4", "avi", "mkv"))

@@ -1,6 +1,7 @@
 """Decodes the frames that are asked for. They are numbered by packet, so a damaged one keeps its place."""
 
 import collections
+import contextlib
 import functools
 import heapq
 import itertools
@@ -15,6 +16,8 @@ from ultrajax.io.recording_formats.video.container import open_media, video_pack
 from ultrajax.io.recording_formats.video.packets import Packets
 
 REORDER = 16  # The most frames by which H.264 may store a picture out of turn.
+
+_WORTH_A_SEEK = 3000  # Packets. Passing over fewer costs less than opening the file again.
 
 
 class Decoder:
@@ -40,8 +43,8 @@ class Decoder:
     def pictures(self, wanted: Int[np.ndarray, " wanted"]) -> Iterator[av.VideoFrame | None]:
         """Yields the picture for each of these rising numbers, or None if that cannot be decoded."""
         past_the_end = len(self._frame_of_packet)
-        with open_media(self._path) as container:
-            decoded = _renumber(self._decode(container, self._needed(wanted)))
+        with contextlib.closing(self._decode(self._needed(wanted))) as pictures:
+            decoded = _renumber(pictures)
             number = -1
             picture = None
             for frame in wanted:
@@ -80,15 +83,24 @@ class Decoder:
         needed = is_in_a_run | self._packets.sets_palette
         return needed[: packets.max(initial=0) + REORDER]
 
-    def _decode(
-        self, container: av.container.InputContainer, needed: Bool[np.ndarray, " packet"]
-    ) -> Iterator[av.VideoFrame]:
+    def _decode(self, needed: Bool[np.ndarray, " packet"]) -> Generator[av.VideoFrame, None, None]:
         """Yields pictures in the order of showing, each stamped with its packet's frame number."""
-        codec = container.streams.video[0].codec_context
+        places = np.flatnonzero(needed)
+        can_seek = self._packets.stamps is not None
+        jumps = np.flatnonzero(can_seek & (np.diff(places) > _WORTH_A_SEEK)) + 1
+        for stretch in np.split(places, jumps) if len(places) else ():
+            part = slice(stretch[0], stretch[-1] + 1)
+            with self._opened_at(part.start) as (codec, packets):
+                numbered = zip(needed[part], self._frame_of_packet[part].tolist(), packets, strict=False)
+                yield from self._decode_runs(codec, numbered)
+
+    def _decode_runs(
+        self, codec: av.VideoCodecContext, numbered: Iterable[tuple[bool, int, av.Packet]]
+    ) -> Iterator[av.VideoFrame]:
+        """Takes each packet after whether it is needed, and its frame's number."""
         if self._is_strict:
             codec.options = {"err_detect": "explode"}
         decode = codec.decode if self._is_strict else functools.partial(_try_decoding, codec)
-        numbered = zip(needed, self._frame_of_packet.tolist(), video_packets(container), strict=False)
         for is_needed, run in itertools.groupby(numbered, key=lambda item: item[0]):
             if not is_needed:
                 continue
@@ -97,6 +109,32 @@ class Decoder:
                 yield from decode(packet)
             yield from decode(None)
             codec.flush_buffers()
+
+    @contextlib.contextmanager
+    def _opened_at(self, place: int) -> Iterator[tuple[av.VideoCodecContext, Iterator[av.Packet]]]:
+        """Opens the video, and yields its codec and the packets from this one on."""
+        if place > _WORTH_A_SEEK:
+            with open_media(self._path) as container:
+                if packets := self._seek(container, place):
+                    yield container.streams.video[0].codec_context, packets
+                    return
+        with open_media(self._path) as container:
+            packets = itertools.islice(video_packets(container), place, None)
+            yield container.streams.video[0].codec_context, packets
+
+    def _seek(self, container: av.container.InputContainer, place: int) -> Iterator[av.Packet] | None:
+        """Returns the packets from this one on, or None if seeking fails. A seek may land anywhere."""
+        stamps = self._packets.stamps
+        positions = self._packets.positions
+        if stamps is None or positions is None:
+            return None
+        with contextlib.suppress(av.FFmpegError):
+            container.seek(int(stamps[place]), stream=container.streams.video[0])
+            packets = video_packets(container)
+            first = next((packet for packet in packets if (packet.pos or 0) >= positions[place]), None)
+            if first is not None and first.pos == positions[place]:
+                return itertools.chain([first], packets)
+        return None
 
 
 def first_pictures(path: Path) -> Generator[av.VideoFrame, None, None]:

@@ -18,6 +18,9 @@ class Packets(NamedTuple):
     is_key: Bool[np.ndarray, " packet"]  # Whether decoding can start there.
     sets_palette: Bool[np.ndarray, " packet"]
     is_timed: bool  # If false the file has no rate, and `times` give the order alone.
+    # Each one's stamp to seek by, and its place in the file. None if a seek could not be checked by those.
+    stamps: Int[np.ndarray, " packet"] | None = None
+    positions: Int[np.ndarray, " packet"] | None = None
 
     def frame_numbers(self) -> Int[np.ndarray, " packet"]:
         """Returns each packet's place in the order of showing, or -1 if it is not shown."""
@@ -118,6 +121,8 @@ def scan_packets(container: av.container.InputContainer) -> Packets:
     is_hidden = []
     is_key = []
     sets_palette = []
+    stamps = []
+    positions = []
     for packet in container.demux(video, *sounds):
         if not packet.size:
             continue
@@ -126,6 +131,8 @@ def scan_packets(container: av.container.InputContainer) -> Packets:
             is_hidden.append(packet.is_discard)
             is_key.append(packet.is_keyframe)
             sets_palette.append(packet.has_sidedata("palette"))
+            stamps.append(packet.dts or packet.pts or 0)
+            positions.append(packet.pos or 0)
         elif sound_clock:
             sound_clock.add(packet)
 
@@ -135,11 +142,15 @@ def scan_packets(container: av.container.InputContainer) -> Packets:
     times = _joined(video_clock.parts, leaders)
     if sounds and sounds[0].start_time:
         times -= float(sounds[0].start_time * (sounds[0].time_base or 0))
+    can_seek = not (is_raw or has_arbitrary_clock(container) or any(sets_palette))
+    can_seek = can_seek and (np.diff(positions) > 0).all()
     return Packets(
         times=np.where(is_hidden, np.nan, times),
         is_key=np.array(is_key, bool),
         sets_palette=np.array(sets_palette, bool),
         is_timed=bool(rate) or not is_raw,
+        stamps=np.array(stamps) if can_seek else None,
+        positions=np.array(positions) if can_seek else None,
     )
 
 
