@@ -136,9 +136,7 @@ class FolderBuilder(StreamingBuilder):
     def _fingerprint_inputs(self, cache_dir: Path) -> dict[str, str]:
         """Returns what a run stores of its data, and must find unchanged to resume."""
         fingerprint = Fingerprints(cache_dir / "fingerprints" / digest(str(self.folder.absolute())))
-        fingerprints = {
-            path.relative_to(self.folder).as_posix(): fingerprint(path) for path in self.source_files()
-        }
+        fingerprints = {_name_in(self.folder, path): fingerprint(path) for path in self.source_files()}
         if self.table:
             fingerprints["--recordings"] = fingerprint(self.table)
         # A run must not resume on examples that a later builder makes otherwise.
@@ -201,7 +199,7 @@ class Examples:
         """Returns a name for the files that hold a recording's frames, made from their content alone."""
         source = self.sources[recording]
         files = source.stills or [source.path]
-        names = [file.relative_to(self.folder).as_posix() for file in files]
+        names = [_name_in(self.folder, file) for file in files]
         return digest(sorted(self.fingerprints[name] for name in names))
 
     def __len__(self) -> int:
@@ -214,6 +212,11 @@ class Examples:
                 return example | {"split": split}
             index -= len(records)
         raise IndexError(index)
+
+
+def _name_in(folder: Path, path: Path) -> str:
+    """Returns a file's path within the folder, or its whole path if it lies elsewhere."""
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 
 def _decoded(value: Any) -> str | np.ndarray:

@@ -17,7 +17,7 @@ from ultrajax.io.contour_formats import deeplabcut
 from ultrajax.io.contours import TONGUE_PARTS, tip_side
 from ultrajax.io.inputs.finding import walk
 from ultrajax.io.inputs.source import Source
-from ultrajax.io.recording import Recording, spread
+from ultrajax.io.recording import Frame, Recording, spread
 from ultrajax.io.settings.resolver import SettingsResolver
 from ultrajax.io.settings.values import Settings
 from ultrajax.scan.covers import Examiner
@@ -117,12 +117,19 @@ def _labelled_frames(table: Path, source: Source) -> Iterator[Example]:
         frame = next(recording.reader(np.array([number])))
         if frame is None:
             raise InputError(f"{table.parent / name} is damaged. Export it again, or delete its row.")
-        yield {
-            "frame": frame,
-            "points": points.astype(np.float32),
-            "scan": msgspec.json.encode(scan).decode(),
-            "foreign": np.float32(examiner.cover(frame).foreign),
-        }
+        yield labelled_example(frame, points, scan, examiner)
+
+
+def labelled_example(
+    frame: Frame, points: Float[np.ndarray, "part 2"], scan: Scan, examiner: Examiner
+) -> Example:
+    """Returns the features that come from one frame. `examiner` is that of its scan."""
+    return {
+        "frame": frame,
+        "points": points.astype(np.float32),
+        "scan": msgspec.json.encode(scan).decode(),
+        "foreign": np.float32(examiner.cover(frame).foreign),
+    }
 
 
 def _labelled_scan(table: Path, recording: Recording, tongues: Float[np.ndarray, "image point 2"]) -> Scan:

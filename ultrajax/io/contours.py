@@ -32,8 +32,8 @@ TONGUE_PARTS = (
     "tongueTip2",
 )
 OTHER_PARTS = ("hyoid", "mandible", "shortTendon")
-UNCERTAINTY_COLUMNS = ("uncertainty_px", "uncertainty_mm", "bridged")
-VALUE_COLUMNS = ("x_px", "y_px", "x_mm", "y_mm", "confidence", "repeat", *UNCERTAINTY_COLUMNS)
+QUALITY_COLUMNS = ("uncertainty_px", "uncertainty_mm", "bridged", "corrected")
+VALUE_COLUMNS = ("x_px", "y_px", "x_mm", "y_mm", "confidence", "repeat", *QUALITY_COLUMNS)
 CONTOUR_COLUMNS = ("recording", "frame", "time_s", "image", "point", *VALUE_COLUMNS)
 LANDMARK_COLUMNS = ("recording", "frame", "time_s", "image", "landmark", *VALUE_COLUMNS)
 MOST_POINTS = 2000  # Of a contour in a file.
@@ -65,6 +65,7 @@ class Contours:
             10, `[frame, landmark]`.
         repeats: Whether each frame only repeats the one before, `[frame]`.
         bridged: Whether each frame showed no tongue, and has its contour from its neighbours, `[frame]`.
+        corrected: Whether a person has corrected each frame, `[frame]`.
         images: Each frame's file name, if the frames are stills.
         tip: The side that the tongue's tip is on, "left" or "right". It is None if a file does not tell,
             and then it is not known which end is the root either.
@@ -105,6 +106,7 @@ class Contours:
     landmark_uncertainty: Float[np.ndarray, "frame landmark"]
     repeats: Bool[np.ndarray, " frame"]
     bridged: Bool[np.ndarray, " frame"]
+    corrected: Bool[np.ndarray, " frame"]
     images: tuple[str, ...] = ()
     tip: Side | None = "right"
     probe: Edge | None = "bottom"
@@ -153,6 +155,7 @@ class Contours:
             "landmark_uncertainty": np.broadcast_to(np.nan, landmarks.shape[:2]),
             "repeats": np.zeros(count, bool),
             "bridged": np.zeros(count, bool),
+            "corrected": np.zeros(count, bool),
             "tip": None,
             "probe": None,
             "on_audio_clock": False,
@@ -401,6 +404,7 @@ class Contours:
                 "uncertainty_px": precision.round_values(self.distances_in("px", radii), decimals),
                 "uncertainty_mm": precision.round_values(self.distances_in("mm", radii), decimals),
                 "bridged": self.bridged[rows].repeat(count),
+                "corrected": self.corrected[rows].repeat(count),
             }
 
     def to_dataframe(self, landmarks: bool = False) -> "pandas.DataFrame":

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ultrajax.corrections.reading import CorrectingReader
 from ultrajax.errors import InputError
 from ultrajax.io.contour_formats import deeplabcut, recordings_table
 from ultrajax.io.contour_formats.finding import find_contour_files
@@ -66,7 +67,7 @@ def convert_files(
         raise InputError(f"{out} holds the input, which could be replaced. Name another --out.")
 
     outcome = Outcome()
-    found = _read_directed(files, ContourReader(in_pixels=target == "deeplabcut"), resolver, outcome)
+    found = _read_directed(files, CorrectingReader(in_pixels=target == "deeplabcut"), resolver, outcome)
     if target == "table":
         with folder.claim(CONTOURS.tables), renewing(folder, CONTOURS, "convert", paths):
             _write_tables(found, folder, outcome)

@@ -16,6 +16,7 @@ from ultrajax.io.contour_formats import (
 )
 from ultrajax.io.contour_formats.interface import TABLE_SUFFIXES, Preview, ReadRequest
 from ultrajax.io.contours import Contours
+from ultrajax.io.output.results import CORRECTIONS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,6 +61,8 @@ FORMATS = (
 
 def format_of(path: Path) -> ContourFormat | None:
     """Returns the format of a file, or None if it holds no contours."""
+    if path.name.lower() == CORRECTIONS:  # It has the headings of our own table.
+        return None
     suffix = path.suffix.lower()
     preview = Preview(path)
     if suffix in TABLE_SUFFIXES and own_table.is_points_csv(preview):

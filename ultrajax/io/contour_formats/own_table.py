@@ -18,7 +18,7 @@ from ultrajax.io.settings.values import Settings
 from ultrajax.io.tables.writing import from_cell
 
 # These are the same in all of a frame's rows.
-_FRAME_COLUMNS = ("frame", "time_s", "repeat", "bridged", "image", "label")
+_FRAME_COLUMNS = ("frame", "time_s", "repeat", "bridged", "corrected", "image", "label")
 _MOST_FRAMES = 1e9
 _EDITED_NOTE = (
     "some points' pixels and millimetres disagree, so the pixels were taken; "
@@ -191,6 +191,7 @@ def _contours_of(tongue: _PointCollector, landmarks: _PointCollector | None) -> 
         uncertainty=grid[..., 3],
         repeats=by_frame["repeat"] == 1,
         bridged=by_frame["bridged"] == 1,
+        corrected=by_frame["corrected"] == 1,
         images=images,
         labels=_texts_in(by_frame, "label"),
         on_audio_clock=not images,

@@ -39,6 +39,8 @@ class ContourReader:
         file_format = format_of(source.stills[0] if source.stills else source.path)
         if file_format is None:
             raise unknown_format(source.path)
+        if file_format.is_ours:
+            source.resolver.add_calibration(source.path.parent)
         file_row = source.resolver.look_up(source.name, source.path.suffix)
         request = ReadRequest(
             path=source.path,

@@ -43,6 +43,7 @@ COLUMNS = (
     "uncertainty_mm",
     "uncertainty_percent",
     "bridged",
+    "corrected",
 )
 
 

@@ -29,13 +29,19 @@ def writing(path: Path, *also: type[Exception]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a hidden path to write, which takes the place of `path` once the block has succeeded."""
+def replacing(path: Path, is_precious: bool = False) -> Iterator[Path]:
+    """Yields a hidden path to write, which takes the place of `path` once the block has succeeded.
+
+    What `is_precious` cannot be made again, so it is on the disk first, and outlasts a loss of power.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{digest(path.name)}{path.suffix}")
     try:
         with writing(path):
             yield partial
+            if is_precious:
+                with partial.open("r+b") as file:
+                    os.fsync(file.fileno())
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)

@@ -45,6 +45,7 @@ CONTOURS = Results(
 )
 GESTURES = Results(tables=("gestures.csv", "statuses.csv"), others=("**/*.gestures.*",))
 AGES = Results(tables=("ages.csv",), others=("heat_maps/**/*.png",))
+CORRECTIONS = "corrections.csv"  # It stands beside the tables of contours, and is the user's.
 
 _EARLIER = "earlier"
 

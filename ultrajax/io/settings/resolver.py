@@ -13,7 +13,9 @@ import numpy as np
 
 from ultrajax.errors import InputError
 from ultrajax.io.inputs.names import loose, plain
+from ultrajax.io.settings.calibration import Calibration
 from ultrajax.io.settings.values import NAMES, Settings, read_settings
+from ultrajax.messages import tell
 
 _ROW_REMEDY = "to overrule it, give the recording a row in --recordings"
 
@@ -71,6 +73,7 @@ class SettingsResolver:
         self._rows = read_settings(table) if table else {}
         self._by_plain = {plain(name): name for name in self._rows}
         self._by_loose = {loose(name): name for name in self._rows}
+        self._calibrated: dict[str, Settings] = {}
         self._owners: dict[str, str] = {}  # For each row that was used, the recording that used it.
         self._unlisted: list[str] = []  # The recordings that have no row.
         self._used_flags: set[str] = set()
@@ -94,6 +97,18 @@ class SettingsResolver:
     def rows(self) -> list[Settings]:
         """All of the table's, whether or not they are used."""
         return list(self._rows.values())
+
+    def add_calibration(self, folder: Path) -> None:
+        """Lets what `ultrajax review` has saved in this folder fill what the table leaves open.
+
+        Raises:
+            InputError: If that file is at fault.
+        """
+        calibration = Calibration(folder)
+        self._calibrated |= calibration.settings()
+        for name in self.flags.values():
+            if any(name in row.values() for row in self._calibrated.values()):
+                tell(f"{calibration.path} comes before --{name}, for the recordings that it has a value for.")
 
     def look_up(self, name: str, suffix: str = "") -> Settings | None:
         """Returns a recording's row, which may name it in any case, with its file's suffix, or as 1 for 001.
@@ -127,7 +142,8 @@ class SettingsResolver:
         row = self.look_up(name, suffix)
         if row is None and within is None:
             self._unlisted.append(name)
-        return (row or Settings()).over(within or Settings())
+        calibrated = self._calibrated.get(name, Settings())
+        return (row or Settings()).over(within or Settings()).over(calibrated)
 
     def resolve(self, where: str, row: Settings, own: Mapping[str, FileValue]) -> Resolved:
         """Returns what applies to one recording.

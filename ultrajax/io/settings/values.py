@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -60,7 +61,12 @@ class Settings:
         given: dict[str, Any] = {}
         carried = {}
         for heading, text in cells.items():
-            meaning = _meaning(heading, where)
+            meaning = _meaning(heading)
+            if isinstance(meaning, str):
+                raise InputError(
+                    f"{where}the heading '{heading}' is like the setting {meaning}. "
+                    "Write that, or give the column another name."
+                )
             if meaning is None:
                 carried[heading] = text
             elif meaning.name in given:
@@ -124,12 +130,9 @@ class _Meaning(NamedTuple):
     is_inverse: bool = False  # Whether it gives pixels to a millimetre.
 
 
-def _meaning(heading: str, where: str) -> _Meaning | None:
-    """Returns the setting that a heading names, if any, and its unit.
-
-    Raises:
-        InputError: If it is so like a setting that it cannot be taken for a note.
-    """
+@functools.cache  # Every row of a table asks.
+def _meaning(heading: str) -> _Meaning | str | None:
+    """Returns the setting that a heading names and its unit, or else the name of any that it is much like."""
     key = column_key(heading)
     if re.fullmatch("(scale_)?(px|pixels)_per_mm", key):
         return _Meaning("mm_per_px", is_inverse=True)
@@ -141,12 +144,7 @@ def _meaning(heading: str, where: str) -> _Meaning | None:
                 return _Meaning(name, factors[unit])
     without_unit = column_key(heading.partition("(")[0])
     alike = difflib.get_close_matches(without_unit, _SYNONYMS, n=1, cutoff=0.88)
-    if alike:
-        raise InputError(
-            f"{where}the heading '{heading}' is like the setting {_SYNONYMS[alike[0]]}. "
-            "Write that, or give the column another name."
-        )
-    return None
+    return _SYNONYMS[alike[0]] if alike else None
 
 
 def _parse(text: str, meaning: _Meaning, where: str) -> Any:

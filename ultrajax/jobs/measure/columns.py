@@ -27,9 +27,24 @@ def placing_cells(carried: Mapping[str, str]) -> dict[str, str]:
     return {_PLACING[key]: cell for key, cell in by_key.items() if key in _PLACING}
 
 
+def with_placing(carried: Mapping[str, str], cells: Mapping[str, str]) -> dict[str, str]:
+    """Returns a recording's cells, with those of `cells` that they leave open."""
+    given = placing_cells(carried)
+    return {**carried, **{name: cell for name, cell in cells.items() if name not in given}}
+
+
 def trace_path(name: str) -> Path:
     """Returns the path of a palate or a bite plane, however a cell writes its slashes."""
     return Path(name.replace("\\", "/")).expanduser()
+
+
+def find_trace(name: str, folder: Path, table: Path | None = None) -> Path | None:
+    """Looks for a palate or a bite plane beside any `table`, here, and from a recording's `folder` up."""
+    starts = [Path(), folder.absolute(), *folder.absolute().parents]
+    if table:
+        starts.insert(0, table.parent)
+    paths = (start / trace_path(name) for start in starts)
+    return next((path.resolve() for path in paths if path.is_file()), None)
 
 
 class UserColumns:

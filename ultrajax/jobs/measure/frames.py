@@ -10,7 +10,7 @@ from ultrajax.analysis.curves import resample
 from ultrajax.analysis.palate import palate_distance
 from ultrajax.analysis.stretch import sure_ends
 from ultrajax.io import precision, uncertainty
-from ultrajax.io.contours import UNCERTAINTY_COLUMNS
+from ultrajax.io.contours import QUALITY_COLUMNS
 from ultrajax.io.tables.writing import Columns, whole
 from ultrajax.jobs.measure.options import Options
 from ultrajax.jobs.measure.scope import Scope
@@ -31,7 +31,7 @@ def header(options: Options) -> list[str]:
     about = ["points", "confidence", "repeat", "speaker", "session", "label", "unit"]
     speeds = [f"speed_{name}" for name in options.landmarks]
     measured = [*_INDEX_COLUMNS, *about, *_FOURIER_COLUMNS, *speeds]
-    context = ["status", *UNCERTAINTY_COLUMNS, "speed_unit", *STRETCH_COLUMNS]
+    context = ["status", *QUALITY_COLUMNS, "speed_unit", *STRETCH_COLUMNS]
     return ["recording", "frame", "time_s", *measured, *context, *_PALATE_COLUMNS]
 
 
@@ -71,6 +71,7 @@ def measures(scope: Scope, speeds: Mapping[str, np.ndarray], labels: Shaped[np.n
         "uncertainty_px": precision.round_values(contours.distances_in("px", mean_uncertainty)),
         "uncertainty_mm": precision.round_values(contours.distances_in("mm", mean_uncertainty)),
         "bridged": contours.bridged,
+        "corrected": contours.corrected,
     }
 
 

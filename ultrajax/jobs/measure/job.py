@@ -132,6 +132,7 @@ def measure_files(
         plots=plots,
     )
     resolver = SettingsResolver.from_keywords(recordings, settings)
+    resolver.add_calibration(as_path(out))
     fixed_traces = [name for name in (options.palate, options.bite_plane) if name]
     found = Inputs(as_paths(inputs), as_path(textgrids) if textgrids else None, resolver, fixed_traces)
     if model and not found.untraced:

@@ -15,7 +15,7 @@ from ultrajax.errors import InputError
 from ultrajax.io.contour_formats.fixed_traces import FixedTrace
 from ultrajax.io.contour_formats.interface import Subject
 from ultrajax.io.tables.reading import parse_number
-from ultrajax.jobs.measure.columns import baseline_first, placing_cells, trace_path
+from ultrajax.jobs.measure.columns import baseline_first, find_trace, placing_cells
 from ultrajax.jobs.measure.options import Options
 from ultrajax.jobs.measure.study import Summary
 from ultrajax.jobs.outcome import Outcome
@@ -180,10 +180,8 @@ class Placer:
     def _path_of(self, summary: Summary, kind: Subject, cells: Mapping[str, str]) -> Path | None:
         """A row's file comes before the flag's. Either may be named from the recording's folder, or above."""
         recording = summary.contours.recording
-        folder = summary.folder.absolute()
-        folders = [Path(), folder, *folder.parents]
         if kind in cells:
-            path = _find(cells[kind], [self._table.parent, *folders] if self._table else folders)
+            path = find_trace(cells[kind], summary.folder, self._table)
             if path is None:
                 raise InputError(
                     f"The {kind} of '{recording}' is '{cells[kind]}', which is no file. "
@@ -191,17 +189,12 @@ class Placer:
                 )
             return path
         name = self._flags[kind]
-        path = _find(name, folders) if name else None
+        path = find_trace(name, summary.folder) if name else None
         if path:
             self._unused_flags.discard(kind)
         elif name:
             self._outcome.note(recording, f"no {Path(name).name} was found beside it, for --{kind}")
         return path
-
-
-def _find(name: str, folders: Sequence[Path]) -> Path | None:
-    relative = trace_path(name)
-    return next(((folder / relative).resolve() for folder in folders if (folder / relative).is_file()), None)
 
 
 def _with_palate(placing: Placing, upright: Curve) -> Placing:

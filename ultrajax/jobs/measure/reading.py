@@ -1,6 +1,7 @@
 """Reads each recording's contours, and finds its TextGrid and the recording itself."""
 
 import dataclasses
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,11 +10,13 @@ from pathlib import Path
 import numpy as np
 import tqdm
 
-from ultrajax.io.contour_formats.reader import ContourReader
+from ultrajax.corrections.reading import CorrectingReader
 from ultrajax.io.contours import Contours
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.labels.marks import Mark, read_marks
+from ultrajax.io.settings.calibration import Calibration
 from ultrajax.io.settings.values import Settings
+from ultrajax.jobs.measure.columns import with_placing
 from ultrajax.jobs.measure.inputs import Inputs, namesake_of
 from ultrajax.jobs.outcome import Outcome
 
@@ -51,7 +54,8 @@ class Reader:
         self._inputs = inputs
         self._tier = tier
         self._outcome = outcome
-        self._reader = ContourReader(with_landmarks=False)
+        self._reader = CorrectingReader(with_landmarks=False)
+        self._calibration_in = functools.cache(Calibration)
 
     def contour_files(self) -> Iterator[Labelled]:
         """Yields every recording in the inputs' files of contours."""
@@ -92,6 +96,9 @@ class Reader:
                 "the file does not say which end is the tip, so there are no Fourier terms; give --tip"
             )
             contours = dataclasses.replace(contours.facing("right"), tip=None)
+
+        traces = self._calibration_in(file.path.parent).traces_of(contours.recording)
+        contours = dataclasses.replace(contours, carried=with_placing(contours.carried, traces))
 
         marks = []
         textgrid = None

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 
 from ultrajax.analysis.curves import resample
 from ultrajax.io import precision
-from ultrajax.io.contours import TONGUE_PARTS, UNCERTAINTY_COLUMNS
+from ultrajax.io.contours import QUALITY_COLUMNS, TONGUE_PARTS
 from ultrajax.io.frame_times import nearest_frames
 from ultrajax.io.labels.marks import Mark
 from ultrajax.io.recording import frame_period
@@ -24,14 +24,14 @@ _CONTEXT = ("session", "previous", "next", "start_s", "end_s", "status")
 _PLACE = ("x_mm", "y_mm", "angle_rad", "radius_mm", "confidence", "x_px", "y_px")
 _SAMPLE = ("time_norm", "frame", "point", *_PLACE, "time_s")
 _POSITIONS = ("highest_x", "highest_y", "root_x", "root_y")
-POINT_COLUMNS = (*_NAMES, *_SAMPLE, *_CONTEXT, *UNCERTAINTY_COLUMNS, "x_norm", "y_norm")
+POINT_COLUMNS = (*_NAMES, *_SAMPLE, *_CONTEXT, *QUALITY_COLUMNS, "x_norm", "y_norm")
 TIMING_COLUMNS = (
     *(*_NAMES, "landmark", *GESTURE_COLUMNS, "unit", *_CONTEXT),
-    *(*AMPLITUDE_COLUMNS, "least_amplitude", "speed_unit", "reason"),
+    *(*AMPLITUDE_COLUMNS, "least_amplitude", "speed_unit", "reason", "corrected"),
 )
 TOKEN_COLUMNS = (
     *(*_NAMES, "duration_s", "frame", "time_s", *_POSITIONS, *SHAPE_COLUMNS, "unit", *STRETCH_COLUMNS),
-    *(*(f"{name}_norm" for name in _POSITIONS), *_CONTEXT, "reason"),
+    *(*(f"{name}_norm" for name in _POSITIONS), *_CONTEXT, "reason", "corrected"),
 )
 SHAPE_POINTS = 50  # Of a curve in a figure.
 
@@ -68,7 +68,10 @@ class Tokens:
         """The columns that all tables of tokens have. Across a pause a token has no neighbour."""
         starts, ends, labels = (np.array(values) for values in zip(*self.all_marks, strict=True))
         touches_next = starts[1:] - ends[:-1] < _TOUCHING
+        contours = self.scope.contours
+        corrected_times = contours.times[contours.corrected]
         columns = {
+            "corrected": np.searchsorted(corrected_times, ends) > np.searchsorted(corrected_times, starts),
             "label": labels,
             "previous": np.append("", np.where(touches_next, labels[:-1], "")),
             "next": np.append(np.where(touches_next, labels[1:], ""), ""),
@@ -116,6 +119,7 @@ class Tokens:
             "frame": whole(_at(row, contours.frames[row])),
             "point": whole(_at(row, point)),
             "bridged": whole(_at(row, contours.bridged[row])),
+            "corrected": whole(_at(row, contours.corrected[row])),
         }
 
     def summaries(self) -> Columns:

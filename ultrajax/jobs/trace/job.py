@@ -8,22 +8,24 @@ import numpy as np
 from jaxtyping import Int
 
 from ultrajax.configs import TracerConfig
+from ultrajax.corrections.folder import Corrections
+from ultrajax.corrections.labelling import FOLDER
 from ultrajax.errors import InputError
 from ultrajax.io.contours import CONTOUR_COLUMNS, LANDMARK_COLUMNS, Contours
 from ultrajax.io.identity import digest
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.output.folder import OutputFolder
-from ultrajax.io.output.originals import record_originals
+from ultrajax.io.output.originals import Originals, content_of
 from ultrajax.io.output.results import CONTOURS
 from ultrajax.io.recording import Recording
 from ultrajax.io.settings.resolver import SettingsResolver
 from ultrajax.jobs.outcome import Outcome
-from ultrajax.jobs.paths import Location, Locations
+from ultrajax.jobs.paths import Location, Locations, as_path
 from ultrajax.jobs.runner import Prediction, Runner, Scanned, running
 from ultrajax.jobs.trace import summary
 from ultrajax.jobs.trace.overlays import OverlayWriter
-from ultrajax.jobs.trace.recording import check_smoothing, to_contours
-from ultrajax.jobs.trace.to_label import FOLDER, FramePicker
+from ultrajax.jobs.trace.recording import check_smoothing, is_a_sequence, to_contours
+from ultrajax.jobs.trace.to_label import FramePicker
 from ultrajax.tasks.contours.predict import RecordingTracer, Traced, load_contour_model
 
 
@@ -73,6 +75,7 @@ def trace_files(
     """
     check_smoothing(smooth_ms)
     resolver = SettingsResolver.from_keywords(recordings, settings)
+    resolver.add_calibration(as_path(out))
     loaded = load_contour_model(model)
     if to_label and not isinstance(loaded.config, TracerConfig):
         raise InputError(
@@ -139,6 +142,8 @@ class _TraceJob:
     def write(self, runner: Runner, check: Callable[[], None] | None) -> Iterator[tuple[Source, Contours]]:
         """Writes the tables and the pictures, and yields each recording's contours as they come."""
         out = runner.out
+        names = [source.name for source in runner.sources]
+        corrections = Corrections(out.path, names)
         rows = []
         traced_sources = []
         with (
@@ -150,7 +155,7 @@ class _TraceJob:
                 source = prediction.scanned.source
                 contours = None
                 with runner.surviving(source):
-                    contours, row = self._finish(runner, prediction, overlays)
+                    contours, row = self._finish(runner, prediction, corrections, overlays)
                 if contours is None:
                     continue
                 # A failed write is not survived: it would leave a short table that looks whole.
@@ -164,11 +169,12 @@ class _TraceJob:
         if rows:  # Otherwise earlier tables are worth more than empty ones.
             failed = [summary.failed_row(source, fault) for source, fault in runner.failures]
             summary.write(out, failed + rows)
-            record_originals(out, traced_sources)
+            Originals(out.path).record(traced_sources)
+            corrections.tell_of_strays(set(names))
             self.picker.write(out, runner.outcome)
 
     def _finish(
-        self, runner: Runner, prediction: Prediction, overlays: OverlayWriter
+        self, runner: Runner, prediction: Prediction, corrections: Corrections, overlays: OverlayWriter
     ) -> tuple[Contours, dict[str, Any]]:
         """Returns a recording's contours and its row of `recordings.csv`, and has its pictures drawn."""
         scanned = prediction.scanned
@@ -185,10 +191,15 @@ class _TraceJob:
             track=self.track,
             smooth_ms=self.smooth_ms,
         )
+        is_tracked = self.track and is_a_sequence(recording)
+        contours = corrections.apply_to_traced(contours, is_tracked, content_of(runner.out, scanned.source))
         if scan:
-            overlays.draw(
-                recording, scan, contours, origin=digest(prediction.key, self.track, self.smooth_ms)
+            by_hand = (
+                contours.frames[contours.corrected].tolist(),
+                contours.points[contours.corrected].tolist(),
             )
+            origin = digest(prediction.key, self.track, self.smooth_ms, by_hand)
+            overlays.draw(recording, scan, contours, origin)
             self.picker.consider(recording, scan, contours, origin=digest(runner.content_of(recording), scan))
         runner.outcome.report(str(scanned.source.path), contours.status, contours.notes)
         return contours, summary.traced_row(scanned, sector, traced, contours)

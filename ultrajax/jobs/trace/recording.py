@@ -41,7 +41,7 @@ def to_contours(
     # Only a screen capture repeats frames. Raw files hold scans, and state their own sector.
     repeats = np.zeros(len(frames), bool) if recording.sector else find_repeats(traced.changes)
     bridged = np.zeros(len(frames), bool)
-    if track and _is_a_sequence(recording):
+    if track and is_a_sequence(recording):
         traced, bridged = _tracked(traced, times, repeats)
         repeats &= ~bridged  # Blank pictures are alike, but the tongue moved on.
     points = traced.points
@@ -64,6 +64,7 @@ def to_contours(
         landmark_uncertainty=traced.landmark_uncertainty,
         repeats=repeats,
         bridged=bridged,
+        corrected=np.zeros(len(frames), bool),
         images=tuple(recording.images[frame] for frame in frames) if recording.images else (),
         tip=scan.tip if scan else "right",
         probe=scan.probe if scan else "bottom",
@@ -78,7 +79,7 @@ def to_contours(
     )
 
 
-def _is_a_sequence(recording: Recording) -> bool:
+def is_a_sequence(recording: Recording) -> bool:
     """Says whether its frames follow one another at known times. Stills with gaps were picked from many."""
     if np.isnan(recording.times).any():
         return False

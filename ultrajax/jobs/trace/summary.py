@@ -46,6 +46,7 @@ def traced_row(scanned: Scanned, sector: Sector | None, traced: Traced, contours
         "traced": is_traced.sum(),
         "repeats": contours.repeats.sum(),
         "bridged": contours.bridged.sum(),
+        "corrected": contours.corrected.sum(),
         "damaged": traced.damaged.sum(),
         "not_ultrasound": len(is_traced) if has_no_scan else traced.not_ultrasound.sum(),
         "tip_from": scanned.verdict.tip_from,

@@ -9,12 +9,13 @@ import numpy as np
 from jaxtyping import Float, Int
 from PIL import Image
 
+from ultrajax.corrections.labelling import FOLDER, SCORER, TABLE, image_name, offered_table
 from ultrajax.io import uncertainty
 from ultrajax.io.contour_formats import deeplabcut
 from ultrajax.io.contours import Contours
 from ultrajax.io.identity import code_version, digest
 from ultrajax.io.inputs.finding import read_recording
-from ultrajax.io.output.atomic import writing
+from ultrajax.io.output.atomic import replacing, writing
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.recording import Recording, spread
 from ultrajax.jobs.outcome import Outcome
@@ -22,8 +23,6 @@ from ultrajax.messages import tell
 from ultrajax.scan.pictures import Pictures
 from ultrajax.scan.verdict import Scan
 
-FOLDER = "labeled-data"
-_SCORER = "ultrajax"
 # A frame is taken to show no clear tongue if it is this many times as uncertain as its recording's
 # lower quartile.
 _NO_CLEAR_TONGUE = 1.5
@@ -87,7 +86,8 @@ def rows_to_offer(
 
     A frame is judged against its own recording, since one that is unsure throughout has the most to gain.
     """
-    rows = np.flatnonzero(~np.isnan(contours.points).any((1, 2)) & ~contours.repeats & ~contours.bridged)
+    is_passed_over = contours.repeats | contours.bridged | contours.corrected
+    rows = np.flatnonzero(~np.isnan(contours.points).any((1, 2)) & ~is_passed_over)
     if len(rows) <= count:
         return rows
     ranked = np.sort(doubts[rows])
@@ -136,7 +136,7 @@ class FramePicker:
                 chosen.sort(key=lambda candidate: candidate.frame)
                 _write_folder(out, chosen, self._origins[name])
                 self.written += len(chosen)
-        for table in sorted(out.path.glob(f"{FOLDER}/**/CollectedData_{_SCORER}.csv")):
+        for table in sorted(out.path.glob(f"{FOLDER}/**/{TABLE}.csv")):
             name = table.parent.relative_to(out.path / FOLDER).as_posix()
             with outcome.surviving():
                 self._tidy(out, name)
@@ -177,13 +177,15 @@ def _write_folder(out: OutputFolder, chosen: list[_Candidate], origin: _Origin) 
     """Images keep the frames' size, so that labels are in the recording's pixels."""
     recording, scan, recipe = origin
     frames = np.array([candidate.frame for candidate in chosen])
-    images = [f"img{frame:06}.png" for frame in frames]
+    images = [image_name(frame) for frame in frames]
     pictures = Pictures(recording, scan, frames)
     for image, canvas in zip(images, pictures.of(frames), strict=True):
         with out.write(f"{FOLDER}/{recording.name}/{image}", recipe) as path:
             Image.fromarray(pictures.window.undraw(canvas, recording.shape)).save(path)
     labels = deeplabcut.Labels(images, np.stack([candidate.points for candidate in chosen]))
+    with replacing(offered_table(out, recording.name)) as path:
+        deeplabcut.write_labels(path, labels, SCORER)
     for suffix in (".csv", ".h5"):
-        table = f"{FOLDER}/{recording.name}/CollectedData_{_SCORER}{suffix}"
+        table = f"{FOLDER}/{recording.name}/{TABLE}{suffix}"
         with out.write(table, recipe) as path, writing(out.path / table, RuntimeError):
-            deeplabcut.write_labels(path, labels, _SCORER)
+            deeplabcut.write_labels(path, labels, SCORER)

@@ -9,7 +9,9 @@ import numpy as np
 from jaxtyping import Float
 
 from ultrajax.configs import ContourConfig
+from ultrajax.corrections.traced_folder import is_traced_folder
 from ultrajax.datasets.cache import Examples
+from ultrajax.datasets.corrected_frames import CorrectedFrames
 from ultrajax.datasets.traced_frames import TracedFrames
 from ultrajax.errors import InputError
 from ultrajax.io.output.folder import OutputFolder
@@ -32,8 +34,9 @@ class ContourTask[ContourConfigT: ContourConfig](Task[ContourConfigT]):
     """Finds the tongue's contour in a frame. A subclass brings the network."""
 
     def examples(self, config: ContourConfigT, data: Data) -> Examples:
-        """Reads DeepLabCut's labelling folders."""
-        return data.load(config.dataset, {"traced_frames": TracedFrames})
+        """Reads DeepLabCut's labelling folders, or the corrections in a folder of `trace`."""
+        builder = CorrectedFrames if is_traced_folder(data.folder) else TracedFrames
+        return data.load(config.dataset, {"traced_frames": builder})
 
     def gather(self, config: ContourConfigT, examples: Examples) -> Corpus:
         """Draws each frame on the config's canvas."""

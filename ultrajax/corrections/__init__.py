@@ -1,0 +1,1 @@
+"""What people have corrected in a folder of contours, and how that reaches the tables."""
