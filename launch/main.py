@@ -9,6 +9,7 @@ import ultrajax
 GROUPS = {
     "Use a model": {
         "trace": "tongue contours from recordings",
+        "review": "check and correct them in your browser",
         "measure": "shape, speed and timing measures, and a table for R",
         "convert": "contours between tools",
         "gestures": "gestures and their timing, as TextGrids",

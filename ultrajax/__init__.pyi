@@ -15,6 +15,7 @@ from .jobs.train import evaluate, finetune, prepare, pretrain, train
 from .papers.berry_fasel.contours import reproduce_contours
 from .papers.berry_fasel.gestures import reproduce_gestures
 from .papers.xu_csapo_feng import reproduce_age
+from .review.server import reviewing
 from .tasks.report import Report
 
 __version__: str
@@ -36,6 +37,7 @@ __all__ = [
     "reproduce_age",
     "reproduce_contours",
     "reproduce_gestures",
+    "reviewing",
     "run_demo",
     "trace",
     "trace_files",

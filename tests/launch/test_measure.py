@@ -14,8 +14,8 @@ from ultrajax.io.contour_formats import own_rows
 from ultrajax.io.contours import (
     CONTOUR_COLUMNS,
     LANDMARK_COLUMNS,
+    QUALITY_COLUMNS,
     TONGUE_PARTS,
-    UNCERTAINTY_COLUMNS,
     Contours,
 )
 from ultrajax.io.labels.marks import Mark, write_textgrid
@@ -153,7 +153,7 @@ def test_measures_and_points_give_uncertainty_and_bridging(run_command, tmp_path
     write_table(tmp_path / "in/contours.csv", doubtful("a"))
     write_textgrid(tmp_path / "in/a.TextGrid", {"phones": [Mark(0, 0.1, "i"), Mark(1.4, 1.6, "k")]}, {}, 3)
     assert run_command("measure", tmp_path / "in", f"--out={tmp_path}/out") == 0
-    columns = list(UNCERTAINTY_COLUMNS)
+    columns = list(QUALITY_COLUMNS)
     measures = read(tmp_path / "out/measures.csv")[columns]
     assert measures.loc[[0, 99, 100, 102]].values.tolist() == [
         [2, 1, 0],
@@ -192,7 +192,7 @@ def test_a_new_scale_reaches_the_uncertainty(run_command, tmp_path):
 
 def test_a_table_without_uncertainty_is_judged_by_confidence(run_command, tmp_path):
     write_table(path := tmp_path / "in/contours.csv", doubtful("a"))
-    read(path).drop(columns=list(UNCERTAINTY_COLUMNS)).to_csv(path, index=False)
+    read(path).drop(columns=list(QUALITY_COLUMNS)).to_csv(path, index=False)
     assert run_command("measure", path, f"--out={tmp_path}/out", "--stretch=0,10") == 0
     rows = read(tmp_path / "out/measures.csv")
     assert rows.mci[25::50].notna().tolist() == [1, 1, 1, 0]

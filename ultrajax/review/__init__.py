@@ -1,0 +1,1 @@
+"""The page on which people check and correct contours, and its server."""

@@ -1,0 +1,75 @@
+// The pictures of one recording: those near the frame that is shown are fetched ahead and kept.
+
+import { request } from "./server.js";
+
+const BLOCK = 16;
+const AHEAD = 96;
+const BEHIND = 8;
+const MOST_KEPT = 600;
+
+export class Pictures {
+  #path;
+  #count;
+  #bytes;
+  #kept = new Map(); // Grey levels by row, the oldest first.
+  #block = null; // The request for a block that is under way.
+  #near = null;
+
+  constructor(path, count, [width, height]) {
+    this.#path = path;
+    this.#count = count;
+    this.#bytes = width * height;
+  }
+
+  at(row) {
+    return this.#kept.get(row);
+  }
+
+  /** Waits for one picture. */
+  async load(row) {
+    const block = this.#block;
+    if (block && row >= block.start && row < block.start + BLOCK) await block.done;
+    if (!this.at(row)) await this.#fetch(`picture/${row}`, row);
+  }
+
+  /** Waits until the pictures that follow a row are here. */
+  async loadAhead(row) {
+    this.fetchNear(row);
+    while (this.#block) await this.#block.done;
+  }
+
+  /** Goes on fetching round a row, in the background. */
+  fetchNear(row) {
+    this.#near = row;
+    const start = this.#block ? undefined : this.#nextMissing(row);
+    if (start === undefined) return;
+    const done = this.#fetch(`pictures/${start}/${BLOCK}`, start).finally(() => (this.#block = null));
+    this.#block = { start, done };
+    // A fault is shown when the frame itself is asked for.
+    done.then(() => this.#near !== null && this.fetchNear(this.#near), () => {});
+  }
+
+  stop() {
+    this.#near = null;
+  }
+
+  #nextMissing(row) {
+    for (let next = row; next < Math.min(row + AHEAD, this.#count); next++) {
+      if (!this.at(next)) return next;
+    }
+    for (let before = row - 1; before >= Math.max(row - BEHIND, 0); before--) {
+      if (!this.at(before)) return Math.max(before - BLOCK + 1, 0);
+    }
+  }
+
+  async #fetch(path, start) {
+    const buffer = await (await request(`${this.#path}/${path}`)).arrayBuffer();
+    for (let offset = 0; offset < buffer.byteLength; offset += this.#bytes) {
+      this.#kept.set(start + offset / this.#bytes, new Uint8Array(buffer, offset, this.#bytes));
+    }
+    for (const row of this.#kept.keys()) {
+      if (this.#kept.size <= MOST_KEPT) break;
+      if (Math.abs(row - start) > AHEAD + BLOCK) this.#kept.delete(row);
+    }
+  }
+}
