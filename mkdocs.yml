@@ -31,6 +31,7 @@ nav:
   - Guides:
       - Tutorial: docs/tutorial.md
       - Tracing: docs/tracing.md
+      - Reviewing: docs/reviewing.md
       - The scan: docs/scan.md
       - Measures: docs/measures.md
       - Comparing: docs/comparing.md

@@ -1,10 +1,12 @@
-"""Redraws the README's picture: python docs/picture.py"""
+"""Redraws the README's pictures: python docs/picture.py"""
 
+import shutil
 import tempfile
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from playwright.sync_api import sync_playwright
 
 import ultrajax
 from ultrajax import analysis, plots
@@ -30,7 +32,26 @@ def trace_consonants(folder):
     return curves, frame, points
 
 
+def photograph_page(folder):
+    ultrajax.write_therapy_study(folder / "study", utterances=3)
+    table = folder / "recordings.csv"
+    names = [path.relative_to(folder / "study").as_posix() for path in folder.glob("study/**/*.ult")]
+    table.write_text("recording,palate\n" + "".join(f"{name},palate.csv\n" for name in names))
+    ultrajax.trace_files(folder / "study", folder / "traced", recordings=table)
+    with ultrajax.reviewing(folder / "traced") as address, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        page.goto(address)
+        page.wait_for_selector("#message", state="hidden")
+        for key in ["t", "x", "Control+z", *["ArrowUp"] * 6]:
+            page.keyboard.press(key)
+            page.wait_for_timeout(300)
+        page.screenshot(path=Path(__file__).with_name("review.png"))
+
+
 def main():
+    with tempfile.TemporaryDirectory() as folder:
+        photograph_page(Path(folder))
     with tempfile.TemporaryDirectory() as folder:
         phantom.write_recordings(Path(folder), speakers=1, utterances=8)
         curves, frame, points = trace_consonants(Path(folder))

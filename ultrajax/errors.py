@@ -28,5 +28,7 @@ def describe(error: InputError | OSError | MemoryError) -> str:
         return "Memory ran out. Check the sizes that the input states, or split it."
     if isinstance(error, OSError):
         remedy = "Check the path, its permissions and the free space."
+        if isinstance(error, PermissionError):  # So Windows refuses a table that is open in Excel.
+            remedy = "Close it if another program has it open, or else check its permissions."
         return f"{error.filename or 'A file'}: {error.strerror or error}. {remedy}"
     return " ".join(str(error).splitlines())

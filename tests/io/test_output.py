@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from ultrajax import InputError
+from ultrajax.errors import describe
+from ultrajax.io.output.atomic import replacing
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.tables.writing import write_records
 
@@ -44,3 +46,13 @@ def test_text_stays_text(tmp_path):
     write_records(tmp_path / "t.csv", [{"label": label, "x": np.nan} for label in labels])
     rows = list(csv.reader((tmp_path / "t.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert rows[1:] == [[label, ""] for label in ["'=1+1", "@", "@U", "@:", "'@SUM(A1)", "-", "-3", 'ʃ,"a"']]
+
+
+def test_a_table_that_another_program_holds_is_named(tmp_path, monkeypatch):
+    def refuse(partial, _):
+        raise PermissionError(13, "Access is denied", str(partial))
+
+    monkeypatch.setattr("os.replace", refuse)
+    with pytest.raises(OSError) as raised, replacing(tmp_path / "contours.csv") as path:
+        path.write_text("new")
+    assert describe(raised.value).startswith(f"{tmp_path / 'contours.csv'}: Access is denied. Close it")

@@ -59,6 +59,7 @@ def press(page, *keys):
 
 
 def edit(page, *keys):
+    page.evaluate("saving.textContent = ''")
     press(page, *keys)
     expect(page.locator("#saving")).to_have_text("Saved")
 
@@ -136,9 +137,7 @@ def test_every_edit_by_keyboard_and_back(visit, address, home):
     edit(page, "ArrowUp", "d", "d", "Shift+W")
     moved = traced[["x_px", "y_px"]].to_numpy() + np.outer(np.arange(11) == 0, (2, -5))
     assert saved(out)[0] == pytest.approx(moved)
-    press(page, "ArrowRight")
-    expect_frame(page, 1)
-    edit(page, "c", "x")
+    edit(page, "ArrowRight", "c", "x")
     assert np.isnan(saved(out)[1]).all()
     edit(page, "Control+z")
     assert saved(out)[1] == pytest.approx(moved)

@@ -43,5 +43,9 @@ def replacing(path: Path, is_precious: bool = False) -> Iterator[Path]:
                 with partial.open("r+b") as file:
                     os.fsync(file.fileno())
         os.replace(partial, path)
+    except OSError as error:
+        if str(error.filename) == str(partial):  # Users know nothing of that file.
+            error.filename = str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)

@@ -92,6 +92,7 @@ def trace_files(
             f"{runner.reused} had been traced before.",
             f"Tables: {', '.join(str(folder / name) for name in CONTOURS.tables)}",
             f"Check the pictures in {folder / 'overlays'}; recordings.csv lists the worst first.",
+            f"To see and correct any frame: ultrajax review {folder}",
         ]
     if job.picker.written:
         outcome.summary.append(

@@ -151,9 +151,7 @@ def _after_tracing(verdict: Verdict, traced: Traced, bridged: Bool[np.ndarray, "
     if 2 * is_traced.sum() < len(is_traced) - damaged - foreign:
         verdict = verdict.doubting("most frames show no tongue; check its overlay")
     if _is_unsure(traced, is_traced):
-        verdict = verdict.doubting(
-            "the tracer is unsure of it; check its overlay, or adapt the tracer with --to_label"
-        )
+        verdict = verdict.doubting("the tracer is unsure of it; check and correct it with ultrajax review")
     return verdict
 
 

@@ -1,8 +1,7 @@
 // The panel in which a session's scale, apex, bite plane and palate are clicked.
 
-import { element } from "./drawing.js";
+import { distance, element } from "./drawing.js";
 import { get } from "./server.js";
-import { distance } from "./stage.js";
 
 const SNAP = 10; // Screen pixels within which a click goes to a ruler's mark.
 const THEN_TYPE = "type their distance, and press Enter.";
@@ -28,7 +27,9 @@ export class Calibration {
     for (const section of element("calibration").querySelectorAll("section")) {
       const setting = section.dataset.setting;
       section.querySelector(".clear").addEventListener("click", () => this.#save(setting, []));
-      section.querySelector(".click").addEventListener("click", () => this.#toolFor(setting).then(startTool, onFault));
+      section
+        .querySelector(".click")
+        .addEventListener("click", () => this.#toolFor(setting).then(startTool, onFault));
     }
     element("calibrate").addEventListener("click", () => {
       element("calibration").hidden = !element("calibration").hidden;
@@ -71,7 +72,10 @@ export class Calibration {
     const corners = [[0, 0], recording.size];
     if (setting === "apex") return { ...tool, fit: [...corners, this.#values.apex ?? [0, 0]] };
     if (setting === "palate") {
-      return { ...tool, figures: [{ places: await get(`${recording.path}/reach`), colour: "text", isDots: true }] };
+      return {
+        ...tool,
+        figures: [{ places: await get(`${recording.path}/reach`), colour: "text", isDots: true }],
+      };
     }
     if (setting === "bite_plane") return tool;
     const ruler = await get(`${recording.path}/ruler`);

@@ -11,6 +11,8 @@ import { MOVED } from "./server.js";
 import { Stage } from "./stage.js";
 import { Timeline } from "./timeline.js";
 
+const WHERE = "This recording is no longer where it was when it was traced. Where did it go?";
+
 export class Desk {
   number = -1; // Of the recording that is open, or that is being opened.
   recording = null;
@@ -70,7 +72,8 @@ export class Desk {
       await attempt(() => this.calibration.load(recording));
       this.#render();
     } catch (fault) {
-      if (number === this.number) showMessage(fault.message, fault.status === MOVED);
+      if (number === this.number)
+        showMessage(fault.status === MOVED ? WHERE : fault.message, fault.status === MOVED);
     }
   }
 
@@ -82,6 +85,12 @@ export class Desk {
     return this.#arrival;
   }
 
+  /** Waits for the frame that was last asked for, and says whether it is shown. */
+  async arrived() {
+    await this.#arrival;
+    return this.recording !== null && this.row === this.#wantedRow;
+  }
+
   step(count) {
     this.goTo(this.#wantedRow + count);
   }
@@ -90,7 +99,8 @@ export class Desk {
   visit(rows, direction, what) {
     const from = this.#wantedRow;
     const row = direction > 0 ? rows.find((other) => other > from) : rows.findLast((other) => other < from);
-    if (row === undefined) element("hint").textContent = `There is no ${direction > 0 ? "later" : "earlier"} ${what}.`;
+    if (row === undefined)
+      element("hint").textContent = `There is no ${direction > 0 ? "later" : "earlier"} ${what}.`;
     else this.goTo(row);
   }
 
@@ -101,7 +111,11 @@ export class Desk {
   visitToken(direction) {
     const wanted = element("label").value;
     const marks = this.recording.marks.filter(([, , label]) => !wanted || label === wanted);
-    this.visit(marks.map((mark) => this.recording.rowOfMark(mark)), direction, "token");
+    this.visit(
+      marks.map((mark) => this.recording.rowOfMark(mark)),
+      direction,
+      "token",
+    );
   }
 
   playOrPause() {
@@ -129,7 +143,9 @@ export class Desk {
 
   choosePoint(step) {
     const count = this.#parts.length;
-    this.#select(this.#selected === null ? (step > 0 ? 0 : count - 1) : (this.#selected + step + count) % count);
+    this.#select(
+      this.#selected === null ? (step > 0 ? 0 : count - 1) : (this.#selected + step + count) % count,
+    );
   }
 
   nudge(right, down) {
@@ -226,7 +242,13 @@ export class Desk {
   #correct(after) {
     this.player.pause();
     const { number, row } = this;
-    this.edits.correct({ number, row, frame: this.recording.frames[row], before: this.#contour().entry, after });
+    this.edits.correct({
+      number,
+      row,
+      frame: this.recording.frames[row],
+      before: this.#contour().entry,
+      after,
+    });
     this.#render();
   }
 
@@ -238,7 +260,9 @@ export class Desk {
     const entry = correction.after;
     if (!entry) return { ...contour, entry };
     const hasNoTongue = entry.every(([x]) => x === null);
-    const points = entry.map((place, point) => (place[0] === null && !hasNoTongue ? contour.points[point] : place));
+    const points = entry.map((place, point) =>
+      place[0] === null && !hasNoTongue ? contour.points[point] : place,
+    );
     return { entry, points, uncertainty: [], isUnsure: [], isBridged: false, isCorrected: true };
   }
 
@@ -262,7 +286,9 @@ export class Desk {
 
   #scanCorners() {
     const [low, high] = this.recording.pictureCorners;
-    return this.recording.sector.map((place) => place.map((value, axis) => clamp(value, low[axis], high[axis])));
+    return this.recording.sector.map((place) =>
+      place.map((value, axis) => clamp(value, low[axis], high[axis])),
+    );
   }
 
   #describe(recording) {
@@ -285,7 +311,10 @@ export class Desk {
     // The timeline may have moved on ahead of the frame, which then stays as it was drawn.
     if (recording && !recording.holds(row)) return;
     const entry = this.listing.recordings[this.number];
-    const notes = [entry.notes, ...(recording?.stretch.notes ?? []).filter((note) => !entry.notes.includes(note))];
+    const notes = [
+      entry.notes,
+      ...(recording?.stretch.notes ?? []).filter((note) => !entry.notes.includes(note)),
+    ];
     element("name").textContent = entry.name;
     element("notes").textContent = notes.filter(Boolean).join("; ");
     element("notes").hidden = !recording || !notes.some(Boolean);
@@ -296,7 +325,11 @@ export class Desk {
     if (!recording) return;
 
     // The frame can do without its waveform.
-    if (recording.lacksWaveform) recording.loadWaveform().then(() => this.#render(), () => {});
+    if (recording.lacksWaveform)
+      recording.loadWaveform().then(
+        () => this.#render(),
+        () => {},
+      );
     const contour = this.#contour();
     const tool = this.#tool;
     const clicks = { places: tool?.clicks ?? [], colour: "corrected", isLine: true, isDots: true };

@@ -51,7 +51,9 @@ export class Listing {
 
   #filter() {
     const wanted = element("filter").value.toLowerCase();
-    this.recordings.forEach(({ name }, number) => (this.#buttons[number].hidden = !name.toLowerCase().includes(wanted)));
+    this.recordings.forEach(
+      ({ name }, number) => (this.#buttons[number].hidden = !name.toLowerCase().includes(wanted)),
+    );
   }
 
   #count() {

@@ -10,7 +10,8 @@ const ZOOM_STEP = 1.4;
 /** What each button does, by its id, and the keys that do the same. An action is told whether Shift is down. */
 function actionsOf(desk) {
   const direction = (isShifted) => (isShifted ? -1 : 1);
-  const nudge = (right, down) => (isShifted) => desk.nudge(...[right, down].map((step) => step * (isShifted ? 5 : 1)));
+  const nudge = (right, down) => (isShifted) =>
+    desk.nudge(...[right, down].map((step) => step * (isShifted ? 5 : 1)));
   const speed = element("speed");
   return [
     { button: "back", keys: ["arrowleft"], act: (isShifted) => desk.step(isShifted ? -10 : -1) },
@@ -18,10 +19,15 @@ function actionsOf(desk) {
     { button: "play", keys: [" "], act: () => desk.playOrPause() },
     { button: "unsure", keys: ["u"], act: (isShifted) => desk.visitUnsure(direction(isShifted)) },
     { button: "token", keys: ["t"], act: (isShifted) => desk.visitToken(direction(isShifted)) },
-    { button: "copy", keys: ["c"], act: () => desk.copyFromBefore() },
-    { button: "no-tongue", keys: ["x"], act: () => desk.markNoTongue() },
+    { button: "copy", keys: ["c"], isEdit: true, act: () => desk.copyFromBefore() },
+    { button: "no-tongue", keys: ["x"], isEdit: true, act: () => desk.markNoTongue() },
     { button: "draw", keys: ["n"], act: () => desk.drawAnew() },
-    { button: "restore", keys: ["delete", "backspace"], act: () => (desk.hasTool ? desk.takeBackClick() : desk.restore()) },
+    {
+      button: "restore",
+      keys: ["delete", "backspace"],
+      isEdit: true,
+      act: () => (desk.hasTool ? desk.takeBackClick() : desk.restore()),
+    },
     { button: "undo", keys: ["ctrl+z"], act: (isShifted) => desk.reverse(isShifted ? 1 : -1) },
     { button: "redo", keys: ["ctrl+y"], act: () => desk.reverse(1) },
     { button: "fit", keys: ["0"], act: () => desk.stage.fit() },
@@ -34,10 +40,10 @@ function actionsOf(desk) {
     { keys: ["r"], act: () => desk.markReviewed(!element("reviewed").checked) },
     { keys: ["arrowup"], act: () => desk.choosePoint(1) },
     { keys: ["arrowdown"], act: () => desk.choosePoint(-1) },
-    { keys: ["w"], act: nudge(0, -1) },
-    { keys: ["a"], act: nudge(-1, 0) },
-    { keys: ["s"], act: nudge(0, 1) },
-    { keys: ["d"], act: nudge(1, 0) },
+    { keys: ["w"], isEdit: true, act: nudge(0, -1) },
+    { keys: ["a"], isEdit: true, act: nudge(-1, 0) },
+    { keys: ["s"], isEdit: true, act: nudge(0, 1) },
+    { keys: ["d"], isEdit: true, act: nudge(1, 0) },
     { keys: ["escape"], act: () => desk.endTool() },
   ];
 }
@@ -58,14 +64,23 @@ function keyOf(event) {
 function connect(desk) {
   const actions = actionsOf(desk);
   const on = (id, type, act) => element(id).addEventListener(type, act);
-  for (const { button, act } of actions) {
-    if (button) on(button, "click", () => act(false));
+  // An edit is meant for the frame that the keys before it lead to, so it waits for that, and later keys for it.
+  let last = Promise.resolve();
+  const run = ({ act, isEdit }, isShifted) => {
+    const inTurn = async () => {
+      if (!isEdit) act(isShifted);
+      else if (await desk.arrived()) await act(isShifted);
+    };
+    last = last.then(inTurn).catch(reportError);
+  };
+  for (const action of actions) {
+    if (action.button) on(action.button, "click", () => run(action, false));
   }
   addEventListener("keydown", (event) => {
     const key = keyOf(event);
     const action = desk.recording && actions.find(({ keys }) => keys.includes(key));
     const beside = { pageup: -1, pagedown: 1 }[key];
-    if (action) action.act(event.shiftKey);
+    if (action) run(action, event.shiftKey);
     else if (beside) desk.open(desk.listing.beside(desk.number, beside) ?? desk.number);
     else if (key === "enter" && desk.hasTool) desk.finishTool();
     else if (key === "?") element("keys").showModal();
@@ -73,9 +88,14 @@ function connect(desk) {
     event.preventDefault();
   });
   // A control that the mouse has used gives the keys back to the page.
-  addEventListener("click", ({ detail, target }) => detail && target.closest("button, [type=range], [type=checkbox]")?.blur());
+  addEventListener(
+    "click",
+    ({ detail, target }) => detail && target.closest("button, [type=range], [type=checkbox]")?.blur(),
+  );
   addEventListener("change", ({ target }) => target.matches("select") && target.blur());
-  addEventListener("pagehide", () => sessionStorage.setItem(location.pathname, JSON.stringify([desk.number, desk.row])));
+  addEventListener("pagehide", () =>
+    sessionStorage.setItem(location.pathname, JSON.stringify([desk.number, desk.row])),
+  );
 
   on("position", "input", () => desk.goTo(element("position").valueAsNumber));
   on("reviewed", "change", () => desk.markReviewed(element("reviewed").checked));
@@ -99,7 +119,7 @@ try {
   // A reload comes back to the same frame.
   const [number, row] = JSON.parse(sessionStorage.getItem(location.pathname)) ?? [desk.listing.first, 0];
   if (number >= 0) desk.open(number, row);
-  else showMessage("None of these recordings has a scan to show. Choose one to see why.");
+  else showMessage("No recording here has a scan to show. Any that is listed says why.");
 } catch (fault) {
   showMessage(fault.message);
 }

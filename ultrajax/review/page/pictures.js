@@ -46,7 +46,10 @@ export class Pictures {
     const done = this.#fetch(`pictures/${start}/${BLOCK}`, start).finally(() => (this.#block = null));
     this.#block = { start, done };
     // A fault is shown when the frame itself is asked for.
-    done.then(() => this.#near !== null && this.fetchNear(this.#near), () => {});
+    done.then(
+      () => this.#near !== null && this.fetchNear(this.#near),
+      () => {},
+    );
   }
 
   stop() {

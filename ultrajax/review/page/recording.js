@@ -83,7 +83,11 @@ export class Recording {
   moveTo(row, share) {
     const begin = Math.min(this.times[row] - share * this.#seconds, this.times.at(-1) - this.#seconds);
     const start = Math.max(this.rowAt(begin), row - MOST_ROWS / 2);
-    const stop = clamp(this.rowAt(Math.max(begin, this.times[start]) + this.#seconds) + 1, row + 1, start + MOST_ROWS);
+    const stop = clamp(
+      this.rowAt(Math.max(begin, this.times[start]) + this.#seconds) + 1,
+      row + 1,
+      start + MOST_ROWS,
+    );
     return this.#load(start, stop);
   }
 

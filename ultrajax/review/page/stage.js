@@ -1,6 +1,16 @@
 // The frame, large, with what is drawn over it. Places that it takes and gives are the recording's pixels.
 
-import { clamp, colour, element, fillDiscs, freshPen, placeOf, strokeLine } from "./drawing.js";
+import {
+  clamp,
+  colour,
+  curveThrough,
+  distance,
+  element,
+  fillDiscs,
+  freshPen,
+  placeOf,
+  strokeLine,
+} from "./drawing.js";
 
 const GRIP = 14; // Screen pixels within which a point is taken hold of.
 const LEAST_DRAG = 3;
@@ -78,8 +88,11 @@ export class Stage {
   #view() {
     const [low, high] = this.#box;
     const size = this.#size();
-    const scale = this.#zoom * Math.min(...size.map((side, axis) => (side - 2 * MARGIN) / (high[axis] - low[axis])));
-    const offset = size.map((side, axis) => side / 2 - scale * ((low[axis] + high[axis]) / 2 + this.#pan[axis]));
+    const scale =
+      this.#zoom * Math.min(...size.map((side, axis) => (side - 2 * MARGIN) / (high[axis] - low[axis])));
+    const offset = size.map(
+      (side, axis) => side / 2 - scale * ((low[axis] + high[axis]) / 2 + this.#pan[axis]),
+    );
     return { scale, offset };
   }
 
@@ -95,7 +108,9 @@ export class Stage {
   #pointAt(onScreen) {
     const { contour, isEditable } = this.#scene;
     if (!contour || !isEditable) return -1;
-    const distances = contour.points.map((point) => (point[0] === null ? Infinity : distance(this.#toScreen(point), onScreen)));
+    const distances = contour.points.map((point) =>
+      point[0] === null ? Infinity : distance(this.#toScreen(point), onScreen),
+    );
     const least = Math.min(...distances);
     return least < GRIP ? distances.indexOf(least) : -1;
   }
@@ -142,25 +157,47 @@ export class Stage {
     for (const figure of figures) {
       const places = figure.places.map(onScreen);
       if (figure.isLine) strokeLine(pen, places, colour(figure.colour), { width: 2, dashes: figure.dashes });
-      if (figure.isDots) fillDiscs(pen, places.map((place) => [...place, 3]), colour(figure.colour));
+      if (figure.isDots)
+        fillDiscs(
+          pen,
+          places.map((place) => [...place, 3]),
+          colour(figure.colour),
+        );
     }
     if (contour) this.#drawContour(pen, contour, onScreen, view.scale);
   }
 
   #drawContour(pen, contour, onScreen, scale) {
     const drag = this.#drag;
-    const points = drag?.hasMoved && drag.point >= 0 ? contour.points.with(drag.point, drag.pixels) : contour.points;
+    const points =
+      drag?.hasMoved && drag.point >= 0 ? contour.points.with(drag.point, drag.pixels) : contour.points;
     const places = points.map(onScreen);
     const discs = (radiusOf) =>
       places.flatMap((place, point) => (place && radiusOf(point) ? [[...place, radiusOf(point)]] : []));
     const own = colour(contour.isCorrected ? "corrected" : "sure");
     pen.globalAlpha = 0.13;
-    fillDiscs(pen, discs((point) => contour.uncertainty[point] * scale), own);
+    fillDiscs(
+      pen,
+      discs((point) => contour.uncertainty[point] * scale),
+      own,
+    );
     pen.globalAlpha = 1;
-    strokeLine(pen, places, own, { dashes: contour.isBridged ? [6, 5] : [] });
-    fillDiscs(pen, discs((point) => point === this.#scene.selected && 7), "white");
-    fillDiscs(pen, discs(() => 4.5), own);
-    fillDiscs(pen, discs((point) => contour.isUnsure[point] && 4.5), colour("unsure"));
+    strokeLine(pen, curveThrough(places), own, { dashes: contour.isBridged ? [6, 5] : [] });
+    fillDiscs(
+      pen,
+      discs((point) => point === this.#scene.selected && 7),
+      "white",
+    );
+    fillDiscs(
+      pen,
+      discs(() => 4.5),
+      own,
+    );
+    fillDiscs(
+      pen,
+      discs((point) => contour.isUnsure[point] && 4.5),
+      colour("unsure"),
+    );
   }
 
   /** Returns the picture, with the brightness and contrast that are set. */
@@ -174,13 +211,10 @@ export class Stage {
     });
     const image = new ImageData(...recording.pictureSize);
     const pixels = new Uint32Array(image.data.buffer);
-    for (let index = 0; index < picture.length; index++) pixels[index] = 0xff000000 | (levels[picture[index]] * 0x010101);
+    for (let index = 0; index < picture.length; index++)
+      pixels[index] = 0xff000000 | (levels[picture[index]] * 0x010101);
     [this.#picture.width, this.#picture.height] = recording.pictureSize;
     this.#picture.getContext("2d").putImageData(image, 0, 0);
     return this.#picture;
   }
-}
-
-export function distance([x, y], [otherX, otherY]) {
-  return Math.hypot(x - otherX, y - otherY);
 }

@@ -77,7 +77,9 @@ function drawWaveform(pen, recording, width, [top, bottom]) {
   const [lowest, highest] = waveform;
   const peak = Math.max(-Math.min(...lowest), ...highest, 1);
   const y = (sample) => (top + bottom) / 2 - ((sample / peak) * (bottom - top)) / 2;
-  const outline = lowest.flatMap((low, bin) => [low, highest[bin]].map((sample) => [(bin / lowest.length) * width, y(sample)]));
+  const outline = lowest.flatMap((low, bin) =>
+    [low, highest[bin]].map((sample) => [(bin / lowest.length) * width, y(sample)]),
+  );
   strokeLine(pen, outline, colour("quiet"), { width: 1 });
 }
 
@@ -122,7 +124,10 @@ function drawHeights(pen, { stretch, times }, x, [top, bottom]) {
 }
 
 function drawTicks(pen, { stretch, times, unsureRows }, x, [top, bottom]) {
-  for (const [name, rows] of [["unsure", unsureRows], ["corrected", stretch.correctedRows]]) {
+  for (const [name, rows] of [
+    ["unsure", unsureRows],
+    ["corrected", stretch.correctedRows],
+  ]) {
     pen.fillStyle = colour(name);
     for (const row of rows) pen.fillRect(x(times[row]) - 1, top, 3, bottom - top);
   }
