@@ -150,6 +150,7 @@ def test_a_table_as_a_spreadsheet_saves_it_keeps_the_users_columns(tmp_path):
     ("rows", "words"),
     [
         ("a,1,11,5,5", "line 2 has the point 11"),
+        ('a,"1,000",1,5,5', "frame is '1,000'"),
         ("a,1.5,1,5,5", "frame is '1.5'"),
         ("a,1,1,5,5\na,1,2,,", "line 3 lacks a coordinate"),
         ("a,1,1,5,5\na,1,1,6,5", "in a second place"),

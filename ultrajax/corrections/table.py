@@ -1,6 +1,7 @@
 """`corrections.csv`, which has a row for each point that a person has placed."""
 
 import collections
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from ultrajax.io.tables.by_recording import Record, RecordingRecords
 from ultrajax.io.tables.reading import parse_number
 
 _COLUMNS = ("recording", "frame", "point", "x_px", "y_px")
+_GROUPED = re.compile(r"\d+[.,]000")  # It may be one, or a thousand.
 
 
 class CorrectionsTable:
@@ -101,6 +103,8 @@ def _correction_of(records: Sequence[Record]) -> Correction:
 
 def _whole_number(record: Record, key: str) -> int:
     number = parse_number(record.cells[key], record.where)
-    if not (number >= 0 and number.is_integer()):
-        raise InputError(f"{record.where}: {key} is '{record.cells[key]}'. Give a whole number, from 0.")
+    if not (number >= 0 and number.is_integer()) or _GROUPED.fullmatch(record.cells[key]):
+        raise InputError(
+            f"{record.where}: {key} is '{record.cells[key]}'. Give a whole number from 0, in digits alone."
+        )
     return int(number)

@@ -11,6 +11,7 @@ from ultrajax.io.identity import digest
 from ultrajax.io.output.atomic import replacing
 from ultrajax.io.settings.values import Settings
 from ultrajax.io.tables.by_recording import RecordingRecords
+from ultrajax.io.tables.reading import is_missing
 
 TRACES = ("palate", "bite_plane")  # Their cells name files.
 _COLUMNS = ("recording", "mm_per_px", "apex", *TRACES)
@@ -35,7 +36,7 @@ class Calibration:
     def cells(self, recording: str) -> dict[str, str]:
         """Returns those of a recording that are not empty."""
         records = self._table.records.get(recording, [])
-        return {key: cell for record in records for key, cell in record.cells.items() if cell}
+        return {key: cell for record in records for key, cell in record.cells.items() if not is_missing(cell)}
 
     def settings_of(self, recording: str) -> Settings:
         """Returns a recording's settings, without its traces."""

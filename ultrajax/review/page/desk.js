@@ -1,6 +1,7 @@
 // The recording and the frame that are being worked on, and all that can be done to them.
 
 import { Calibration } from "./calibration.js";
+import { Clicking } from "./clicking.js";
 import { clamp, element } from "./drawing.js";
 import { Edits } from "./edits.js";
 import { Listing } from "./listing.js";
@@ -21,7 +22,6 @@ export class Desk {
   #arrival = null; // Fetches toward `wantedRow`.
   #selected = null;
   #isContourHidden = false;
-  #tool = null;
   #parts;
 
   constructor({ recordings, parts }) {
@@ -33,10 +33,12 @@ export class Desk {
       onZoom: (factor) => this.zoomTime(factor),
     });
     this.stage = new Stage({
-      onSelect: (point) => this.#select(point),
+      onSelect: (point) => this.select(point),
       onMove: (point, place) => this.#correct(this.#contour().points.with(point, place)),
-      onClick: (place, scale) => this.#click(place, scale),
+      onClick: (place, scale) =>
+        this.clicking.isActive ? this.clicking.add(place, scale) : this.select(null),
     });
+    this.clicking = new Clicking(this.stage, () => this.#render());
     this.edits = new Edits({
       onSettled: () => attempt(() => this.#fetchChanges()),
       onIdle: () => this.#render(),
@@ -52,7 +54,7 @@ export class Desk {
     this.recording?.pictures.stop();
     this.recording = null;
     this.number = number;
-    this.#tool = null;
+    this.clicking.cancel();
     this.#selected = null;
     this.listing.select(number);
     this.calibration.load(null);
@@ -66,7 +68,7 @@ export class Desk {
       this.recording = recording;
       this.#wantedRow = row;
       this.#describe(recording);
-      this.stage.fit(this.#scanCorners());
+      this.stage.fitScan(recording);
       showMessage("");
       this.#show(row);
       await attempt(() => this.calibration.load(recording));
@@ -143,7 +145,7 @@ export class Desk {
 
   choosePoint(step) {
     const count = this.#parts.length;
-    this.#select(
+    this.select(
       this.#selected === null ? (step > 0 ? 0 : count - 1) : (this.#selected + step + count) % count,
     );
   }
@@ -186,54 +188,14 @@ export class Desk {
     else if (correction) await this.open(correction.number, correction.row);
   }
 
-  /**
-   * Collects clicks on a `recording`. A tool has a `hint`, the `count` of clicks that ends it, and `finish`,
-   * which takes them. It may have `figures` to draw, places to `fit` in view, and `snap`, which moves a click.
-   * If it has `ask`, that is called after the last click, and the tool waits for Enter.
-   */
+  /** Starts a tool of `Clicking`, unless its `recording` has been left meanwhile. */
   startTool(tool) {
     if (tool.recording !== this.recording) return;
-    this.endTool();
-    this.player.pause();
-    this.#tool = { ...tool, clicks: [] };
-    if (tool.fit) this.stage.fit(tool.fit);
-    document.activeElement.blur(); // Enter is now the tool's.
-    this.#render();
+    this.select(null);
+    this.clicking.start(tool);
   }
 
-  get hasTool() {
-    return this.#tool !== null;
-  }
-
-  finishTool() {
-    const { clicks, count, finish } = this.#tool;
-    if (clicks.length < (count === Infinity ? 2 : count)) return;
-    this.endTool();
-    finish(clicks);
-  }
-
-  endTool() {
-    if (this.#tool?.fit) this.stage.fit(this.#scanCorners());
-    this.#tool = null;
-    element("mm").blur();
-    this.#select(null);
-  }
-
-  takeBackClick() {
-    this.#tool.clicks.pop();
-    this.#render();
-  }
-
-  #click(place, scale) {
-    const tool = this.#tool;
-    if (!tool) return this.#select(null);
-    tool.clicks.push(tool.snap?.(place, scale) ?? place);
-    if (tool.clicks.length > tool.count) tool.clicks.shift();
-    if (tool.clicks.length === tool.count) tool.ask ? tool.ask() : this.finishTool();
-    this.#render();
-  }
-
-  #select(point) {
+  select(point) {
     this.player.pause();
     this.#selected = point;
     this.#render();
@@ -284,13 +246,6 @@ export class Desk {
     this.listing.update(recording.number, { corrected: recording.stretch.correctedCount });
   }
 
-  #scanCorners() {
-    const [low, high] = this.recording.pictureCorners;
-    return this.recording.sector.map((place) =>
-      place.map((value, axis) => clamp(value, low[axis], high[axis])),
-    );
-  }
-
   #describe(recording) {
     const chosen = element("label").value;
     const labels = [...new Set(recording.marks.map(([, , label]) => label))].sort();
@@ -331,15 +286,14 @@ export class Desk {
         () => {},
       );
     const contour = this.#contour();
-    const tool = this.#tool;
-    const clicks = { places: tool?.clicks ?? [], colour: "corrected", isLine: true, isDots: true };
+    const isClicking = this.clicking.isActive;
     this.stage.show({
       recording,
       picture: recording.pictures.at(row),
-      contour: tool || this.#isContourHidden ? null : contour,
+      contour: isClicking || this.#isContourHidden ? null : contour,
       selected: this.#selected,
-      isEditable: !tool,
-      figures: [...this.calibration.figures(recording), ...(tool?.figures ?? []), clicks],
+      isEditable: !isClicking,
+      figures: [...this.calibration.figures(recording), ...this.clicking.figures],
     });
     element("hint").textContent = this.#hint(contour);
     element("position").value = this.#wantedRow;
@@ -355,7 +309,7 @@ export class Desk {
   }
 
   #hint(contour) {
-    if (this.#tool) return `${this.#tool.hint} Backspace takes a click back, and Esc cancels.`;
+    if (this.clicking.isActive) return this.clicking.hint;
     if (this.#isContourHidden) return "The contour is hidden. Press H to show it.";
     if (contour.points.every(([x]) => x === null)) {
       return contour.isCorrected ? "Marked as no tongue" : "No tongue was found";

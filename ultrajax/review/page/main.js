@@ -26,7 +26,7 @@ function actionsOf(desk) {
       button: "restore",
       keys: ["delete", "backspace"],
       isEdit: true,
-      act: () => (desk.hasTool ? desk.takeBackClick() : desk.restore()),
+      act: () => (desk.clicking.isActive ? desk.clicking.takeBack() : desk.restore()),
     },
     { button: "undo", keys: ["ctrl+z"], act: (isShifted) => desk.reverse(isShifted ? 1 : -1) },
     { button: "redo", keys: ["ctrl+y"], act: () => desk.reverse(1) },
@@ -44,7 +44,7 @@ function actionsOf(desk) {
     { keys: ["a"], isEdit: true, act: nudge(-1, 0) },
     { keys: ["s"], isEdit: true, act: nudge(0, 1) },
     { keys: ["d"], isEdit: true, act: nudge(1, 0) },
-    { keys: ["escape"], act: () => desk.endTool() },
+    { keys: ["escape"], act: () => (desk.clicking.isActive ? desk.clicking.cancel() : desk.select(null)) },
   ];
 }
 
@@ -82,7 +82,7 @@ function connect(desk) {
     const beside = { pageup: -1, pagedown: 1 }[key];
     if (action) run(action, event.shiftKey);
     else if (beside) desk.open(desk.listing.beside(desk.number, beside) ?? desk.number);
-    else if (key === "enter" && desk.hasTool) desk.finishTool();
+    else if (key === "enter" && desk.clicking.isActive) desk.clicking.finish();
     else if (key === "?") element("keys").showModal();
     else return;
     event.preventDefault();

@@ -61,6 +61,11 @@ export class Stage {
     this.#draw();
   }
 
+  /** Fits as much of a recording's sector as its pictures show. */
+  fitScan({ sector, pictureCorners: [low, high] } = this.#scene.recording) {
+    this.fit(sector.map((place) => place.map((value, axis) => clamp(value, low[axis], high[axis]))));
+  }
+
   /** Zooms about a place on the canvas, or by default about the selected point. */
   zoom(factor, about = this.#focus()) {
     const before = this.#toPixels(about);
