@@ -19,7 +19,7 @@ from ultrajax.io.contour_formats.interface import Preview, ReadRequest
 from ultrajax.io.contours import OTHER_PARTS, TONGUE_PARTS, Contours, tip_side
 from ultrajax.io.recording_formats.images import SUFFIXES
 from ultrajax.io.tables.reading import column_key, fitted, parse_numbers, read_rows, trimmed
-from ultrajax.io.tables.writing import from_cell, to_cell, to_cells
+from ultrajax.io.tables.writing import from_cell, number_cells, to_cell
 
 PARTS = TONGUE_PARTS + OTHER_PARTS
 
@@ -251,4 +251,4 @@ def _write_csv(
         for level, heading in enumerate(_HEADER_ROWS):
             writer.writerow([heading, *padding, *(column[level] for column in columns)])
         for frame, row in zip(index, values, strict=True):
-            writer.writerow([*map(to_cell, frame), *to_cells(row.ravel())])
+            writer.writerow([*map(to_cell, frame), *number_cells(row.ravel())])

@@ -1,11 +1,11 @@
 """Writes tables that R, pandas and spreadsheets all read as they were meant."""
 
 import contextlib
-import csv
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from jaxtyping import Float, Shaped
 
@@ -14,6 +14,7 @@ Columns = Mapping[str, np.ndarray]  # Arrays of one length, by their headings.
 _ROWS_AT_ONCE = 10_000  # As Python objects, cells take ten times the room.
 # A lone sign is text to a spreadsheet. So are SAMPA's @: and @U: an @ runs only a function or a link.
 _FORMULA = re.compile(r"\s*([=+\-].|@.*[(|!])", re.DOTALL)
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 _ESCAPED = re.compile(r"'\s*[=+\-@].", re.DOTALL)
 
@@ -27,15 +28,14 @@ def table_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Column
     """
     # Without the byte-order mark Excel garbles IPA.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(to_cell, header))
+        file.write(",".join(map(_text_field, header)) + "\n")
 
         def append(columns: Columns) -> None:
             row_count = len(columns[header[0]])
             for start in range(0, row_count, _ROWS_AT_ONCE):
                 rows = slice(start, start + _ROWS_AT_ONCE)
-                cells_by_column = (to_cells(columns[name][rows]) for name in header)
-                writer.writerows(zip(*cells_by_column, strict=True))
+                fields_by_column = (_fields(columns[name][rows]) for name in header)
+                file.write("\n".join(map(",".join, zip(*fields_by_column, strict=True))) + "\n")
             file.flush()  # A full disk must show before any of a job's tables is put in place.
 
         yield append
@@ -55,16 +55,26 @@ def whole(numbers: Float[np.ndarray, " row"]) -> Shaped[np.ndarray, " row"]:
     return np.where(np.isnan(numbers), "", digits)
 
 
-def to_cells(column: np.ndarray) -> list:
-    """Returns a column's cells for `csv`: NaN is empty, a boolean is 0 or 1, and text goes by `to_cell`."""
-    if column.dtype.kind == "f":
-        return np.where(np.isnan(column), "", column.astype(object)).tolist()
-    if column.dtype.kind in "iub":
-        return column.astype(int).tolist()
+def number_cells(column: Shaped[np.ndarray, " row"]) -> list[str]:
+    """Returns the shortest text of each of one or more numbers. NaN is empty, and a boolean is 0 or 1."""
+    numbers = column if column.dtype.kind == "f" else column.astype(int)
+    # msgspec prints numbers several times as fast as Python does.
+    return msgspec.json.encode(numbers.tolist())[1:-1].replace(b"null", b"").decode().split(",")
+
+
+def _fields(column: Shaped[np.ndarray, " row"]) -> list[str]:
+    """Returns a column as it stands between the commas. `csv` would search every number for a quote."""
+    if column.dtype.kind in "fiub":
+        return number_cells(column)
     texts = column.tolist()
     # A column repeats a few texts many times.
-    cell_of = {text: to_cell(text) for text in set(texts)}
-    return [cell_of[text] for text in texts]
+    field_of = {text: _text_field(text) for text in set(texts)}
+    return list(map(field_of.__getitem__, texts))
+
+
+def _text_field(text: str) -> str:
+    cell = to_cell(text)
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
 
 
 def to_cell(text: str) -> str:

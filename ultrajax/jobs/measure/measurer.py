@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
+import threadpoolctl
 import tqdm
 
 from ultrajax.analysis.curves import resample
@@ -73,7 +74,8 @@ class Measurer:
     def write_tables(self, raw_recordings: Iterable[Source]) -> None:
         """Writes all tables and the tokens' plots. `raw_recordings` get pixel differences."""
         count = len(self._study.summaries)
-        with self._tables as tables:
+        # The matrices are small, so a second thread of BLAS would only spin.
+        with self._tables as tables, threadpoolctl.threadpool_limits(1, "blas"):
             for labelled in tqdm.tqdm(
                 self._study, "Measuring", count, unit="recording", disable=None, delay=2
             ):

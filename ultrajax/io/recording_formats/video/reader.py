@@ -1,5 +1,6 @@
 """A video as a recording: upright, with square pixels, and with any fields as frames of their own."""
 
+import collections
 import dataclasses
 import itertools
 import math
@@ -22,7 +23,10 @@ from ultrajax.io.recording_formats.video.container import open_media
 from ultrajax.io.recording_formats.video.decoder import Decoder, first_pictures
 from ultrajax.io.recording_formats.video.packets import Packets, has_arbitrary_clock, scan_packets
 
-_BLOCK = 16  # Frames that are decoded ahead.
+_BLOCK = 16  # Frames that are decoded at once.
+# Callers take many frames and then work on them all, so decoding must be as far ahead to overlap that.
+_MOST_AHEAD = 8  # Blocks.
+_AHEAD_BYTES = 16 << 20
 _PROBED_FRAMES = 12
 _WORTH_KEEPING = 0.5  # A read that must decode this share of a short clip decodes and keeps all of it.
 _FASTEST_INTERLACED = 31  # Frames a second.
@@ -224,7 +228,7 @@ class _Reader:
         """Yields the frames with these rising numbers, with None for a damaged one."""
         clip = self._shared_clip(wanted)
         if clip is None:
-            yield from _read_ahead(self.frames.decode(wanted))
+            yield from _read_ahead(self.frames.decode(wanted), math.prod(self.frames.shape))
         else:
             yield from (clip[number] for number in wanted)
 
@@ -264,14 +268,18 @@ def _display_matrix(picture: av.VideoFrame) -> Float[np.ndarray, "2 2"]:
     return np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[:2, :2].astype(float)
 
 
-def _read_ahead(frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
-    """Yields the frames, and takes the next block of them in a thread while the caller works on this one."""
+def _read_ahead(frames: Iterator[Frame | None], frame_bytes: int) -> Iterator[Frame | None]:
+    """Yields the frames, and takes the next blocks of them in a thread while the caller works on this one."""
 
     def take_block() -> list[Frame | None]:
         return list(itertools.islice(frames, _BLOCK))
 
-    with ThreadPoolExecutor(1) as pool:
-        ahead = pool.submit(take_block)
-        while block := ahead.result():
-            ahead = pool.submit(take_block)
+    count = np.clip(_AHEAD_BYTES // (_BLOCK * frame_bytes), 1, _MOST_AHEAD)
+    pool = ThreadPoolExecutor(1)
+    try:
+        ahead = collections.deque(pool.submit(take_block) for _ in range(count))
+        while block := ahead.popleft().result():
+            ahead.append(pool.submit(take_block))
             yield from block
+    finally:
+        pool.shutdown(cancel_futures=True)
