@@ -17,10 +17,11 @@ from PIL import Image
 from timing import print_table
 
 import ultrajax
+from ultrajax.analysis.labelling import label_frames
 from ultrajax.datasets import phantom
 from ultrajax.estimators import GaussianRBM
 from ultrajax.io.inputs.finding import find_sources
-from ultrajax.io.labels.marks import read_marks
+from ultrajax.io.labels.marks import labels_at, read_marks
 from ultrajax.io.settings.resolver import SettingsResolver
 from ultrajax.scan.finder import ScanFinder
 from ultrajax.scan.observer import Observer
@@ -98,6 +99,22 @@ def take_rows(data, models, work):
         yield [name, *(f"{share:.1%}" for share in (*right, right.mean(), *alarms, alarms.mean()))]
 
 
+def calibration_row(folder, out):
+    """Returns how sure and how right the labels are, and the mean gap between the two in ten bins."""
+    sure = []
+    right = []
+    for name, rows in pandas.read_csv(out / "gestures.csv").dropna().groupby("recording"):
+        marks = read_marks(folder / f"{name}.TextGrid")
+        truth = labels_at(rows.time_s.to_numpy(), marks)
+        _, is_between, _ = label_frames(rows.time_s.to_numpy(), marks)
+        truth[is_between] = "none"
+        sure.extend(rows.filter(regex="^p_").max(axis=1)[truth != ""])
+        right.extend((rows.label == truth)[truth != ""])
+    bins = np.ceil(10 * np.array(sure)).astype(int)
+    gap = np.abs(np.bincount(bins, np.subtract(sure, right))).sum() / len(sure)
+    return [f"{share:.1%}" for share in (np.mean(sure), np.mean(right), gap)]
+
+
 def canvases_in(folder, shape):
     """Yields a sample of each recording's frames."""
     for source in find_sources([folder], SettingsResolver()):
@@ -154,6 +171,14 @@ def main(data, work):
         phantom.write_recordings(simulated / "train", speakers=16, utterances=1, seed=2)
         phantom.write_recordings(simulated / "test/new", speakers=10, utterances=1, seed=3)
     print("Unseen simulated speakers:", ultrajax.train("tdbn_gestures", simulated, work / "speakers"))
+
+    tests = {"Unseen simulated speakers": (simulated / "test/new", work / "speakers")}
+    tests |= {f"Real, from {train}": (data / "vowels" / test, models[train]) for train, test in TAKES}
+    rows = [
+        [name, *calibration_row(folder, labelled(folder, model, work))]
+        for name, (folder, model) in tests.items()
+    ]
+    print_table(["", "Mean posterior", "Right", "Calibration error"], rows)
 
 
 if __name__ == "__main__":
