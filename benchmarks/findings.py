@@ -5,6 +5,7 @@ python benchmarks/findings.py SCRATCH_FOLDER [timing] [alignment] [band]
 Recordings and their tracing stay in SCRATCH_FOLDER, so a second run is quick.
 """
 
+import itertools
 import sys
 from pathlib import Path
 
@@ -97,13 +98,12 @@ def timing(scratch):
     truth = pandas.DataFrame(truths).T.sort_index()
 
     rows = []
-    for rate in RATES:
+    for fan_lines, rate in itertools.product((False, True), RATES):
         tables = {}
         for smooth_ms in SMOOTHING_MS:
             out = scratch / f"timed at {rate}"
-            ultrajax.measure_files(
-                traced(scratch / f"gestures at {rate}"), out, smooth_ms=smooth_ms, plots=0, figures="svg"
-            )
+            options = {"smooth_ms": smooth_ms, "fan_lines": fan_lines, "plots": 0, "figures": "svg"}
+            ultrajax.measure_files(traced(scratch / f"gestures at {rate}"), out, **options)
             tables[smooth_ms] = pandas.read_csv(out / "timing.csv", dtype={"recording": str})
         for label, (landmark, point) in LANDMARKS.items():
             found = {
@@ -111,7 +111,7 @@ def timing(scratch):
                 for smooth_ms, table in tables.items()
             }
             default, *others = SMOOTHING_MS
-            title = f"/{label}/ at {rate} frames/s"
+            title = f"/{label}/ at {rate} frames/s" + " by fan lines" * fan_lines
             exact = on_true_landmarks(utterances, label, point, rate, default)
             rows.append([f"{title}, true landmarks against the truth", *misses(exact, truth.loc[label])])
             rows.append([f"{title}, traced against the truth", *misses(found[default], truth.loc[label])])

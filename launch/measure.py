@@ -39,6 +39,7 @@ command.text(
 )
 command.number("smooth_ms", "Smooths landmarks over this many ms for speed and timing.", 15, 0, 1000)
 command.text("velocity", "What gestures are timed by: vertical or tangential speed.", "vertical")
+command.switch("fan_lines", "Follows the surface along a fan line near each landmark, for speed and timing.")
 command.text("min_amplitude", "How far a gesture must move: 2mm, 5px or 2%. Default: clear of the noise.")
 command.text("labels", "Takes only these labels as tokens, as in k,t.", "")
 command.text("exclude", "Takes all labels but these, as in sil,sp.", "")
@@ -74,6 +75,7 @@ def main() -> int:
         stretch=given.stretch,
         smooth_ms=given.smooth_ms,
         velocity=given.velocity,
+        fan_lines=given.fan_lines,
         min_amplitude=given.min_amplitude,
         labels=given.labels,
         exclude=given.exclude,

@@ -105,6 +105,21 @@ def test_timing_searches_round_an_interval_and_says_why_a_row_is_empty(write):
     assert read("timing").onset_s.isna().all() and set(read("timing").least_amplitude) == {12}
 
 
+def test_a_fan_line_is_timed_alike_however_the_points_slide(write):
+    angles = ANGLES + 0.1 + 0.08 * np.sin(40 * TIMES)[:, None]
+    heights = 10 * np.exp(-0.5 * ((TIMES[:, None] - PEAKS) / 0.045) ** 2).sum(1)
+    radii = 50 + heights[:, None] * np.exp(-0.5 * (angles / 0.5) ** 2)
+    known = {"times": TIMES, "tip": "right", "mm_per_px": 0.5, "apex": tuple(APEX)}
+    write(Contours.of(pixels(radii * 1j * np.exp(-1j * angles)), recording="a", **known))
+    measure(landmarks="tongueDorsum1", fan_lines=True)
+    rows = read("timing")
+    np.testing.assert_allclose(rows.fan_line_rad, 0, atol=0.03)
+    np.testing.assert_allclose(rows.onset_s, np.subtract(PEAKS, 0.11), atol=0.003)
+    np.testing.assert_allclose(rows.speed_in, 10 / 0.045 * np.exp(-0.5), rtol=0.03)
+    measure(landmarks="tongueDorsum1")
+    assert not np.allclose(read("timing").speed_in, rows.speed_in, rtol=0.1)
+
+
 def test_tokens_get_plots_with_the_sound_up_to_a_limit(write, tmp_path):
     write(recording("ann/a"))
     measure(plots=300)

@@ -41,6 +41,7 @@ def measure_files(
     stretch: str | Sequence[int] | None = None,
     smooth_ms: float = 15,
     velocity: str = "vertical",
+    fan_lines: bool = False,
     min_amplitude: str | None = None,
     labels: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
@@ -77,6 +78,7 @@ def measure_files(
             is the longest that a speaker's frames of every label reach.
         smooth_ms: Smooths the landmarks over this many milliseconds, up to 1,000, for speed and timing.
         velocity: What gestures are timed by: "vertical" speed, or "tangential" speed in the plane.
+        fan_lines: Whether speed and timing follow the surface along a fan line near each landmark.
         min_amplitude: How far a gesture must rise and fall, with a unit as for `max_uncertainty`. By default
             it follows from each recording's noise.
         labels: The only labels whose intervals are tokens. A string has commas between them.
@@ -121,6 +123,7 @@ def measure_files(
         stretch=None if stretch is None else parse_stretch(stretch),
         smooth_ms=smooth_ms,
         velocity=str(velocity).lower(),
+        fan_lines=fan_lines,
         min_amplitude=parse_limit("min_amplitude", min_amplitude),
         labels=parse_labels(labels),
         exclude=parse_labels(exclude),

@@ -173,7 +173,7 @@ class Measurer:
     ) -> None:
         findings = {name: trajectory.findings(tokens.marks) for name, trajectory in trajectories.items()}
         for name, trajectory in trajectories.items():
-            columns = {**tokens.description, **timing_columns(findings[name], trajectory.least_amplitude)}
+            columns = {**tokens.description, **timing_columns(findings[name], trajectory)}
             self._tables.append("timing.csv", columns, {**cells, "landmark": name})
         if trajectories:
             with self._outcome.surviving():

@@ -32,6 +32,9 @@ def notes_on(tokens: Tokens) -> Iterator[str]:
     if len(distances) > 1 and np.mean(is_far | (distances == 0)) > _MOST_FRAMES:
         yield "the tongue is nearly always through the palate or far from it; check the figure"
 
+    if scope.options.fan_lines and not contours.apex:
+        yield "--fan_lines needs --apex, so the landmarks themselves are followed"
+
     if not tokens.marks:
         return
     if point_count != len(TONGUE_PARTS):

@@ -32,6 +32,7 @@ class Options:
     stretch: tuple[int, int] | None = None
     smooth_ms: float
     velocity: str = "vertical"
+    fan_lines: bool = False
     min_amplitude: Limit | None = None
     labels: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()

@@ -27,7 +27,7 @@ _POSITIONS = ("highest_x", "highest_y", "root_x", "root_y")
 POINT_COLUMNS = (*_NAMES, *_SAMPLE, *_CONTEXT, *QUALITY_COLUMNS, "x_norm", "y_norm")
 TIMING_COLUMNS = (
     *(*_NAMES, "landmark", *GESTURE_COLUMNS, "unit", *_CONTEXT),
-    *(*AMPLITUDE_COLUMNS, "least_amplitude", "speed_unit", "reason", "corrected"),
+    *(*AMPLITUDE_COLUMNS, "least_amplitude", "speed_unit", "reason", "corrected", "fan_line_rad"),
 )
 TOKEN_COLUMNS = (
     *(*_NAMES, "duration_s", "frame", "time_s", *_POSITIONS, *SHAPE_COLUMNS, "unit", *STRETCH_COLUMNS),

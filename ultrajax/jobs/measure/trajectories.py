@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from ultrajax.analysis import motion, timing
+from ultrajax.analysis.fan_lines import fan_line_path
 from ultrajax.analysis.timing import REACH, Raising
 from ultrajax.io import uncertainty
 from ultrajax.io.contours import TONGUE_PARTS
@@ -37,6 +38,7 @@ class Trajectory:
         times: Seconds.
         traced: Aligned places. They are NaN where the landmark is unsure.
         smoothed: The same after smoothing, which fills short gaps.
+        fan_line: The angle in radians of the fan line that is followed in the landmark's place, or NaN.
     """
 
     scope: Scope
@@ -44,6 +46,7 @@ class Trajectory:
     times: Float[np.ndarray, " scan"]
     traced: Float[np.ndarray, "scan 2"]
     smoothed: Float[np.ndarray, "scan 2"]
+    fan_line: float
 
     def speeds(self) -> Float[np.ndarray, " frame"]:
         """Returns the speed in the plane at each frame. It is NaN at a repeat, and at an unsure point."""
@@ -118,14 +121,19 @@ def trajectories_of(scope: Scope) -> dict[str, Trajectory]:
     trajectories = {}
     for name in options.landmarks:
         point = TONGUE_PARTS.index(name)
-        traced = scope.aligned(contours.points[rows, point])
-        traced[~sure[:, point]] = np.nan
+        if options.fan_lines and contours.apex:
+            tongues = np.where(sure[..., None], contours.upright(contours.points[rows]), np.nan)
+            fan_line, upright = fan_line_path(tongues, point)
+        else:
+            fan_line = np.nan
+            upright = np.where(sure[:, point, None], contours.upright(contours.points[rows, point]), np.nan)
+        traced = scope.placing.alignment.apply(upright)
         smoothed = timing.smooth_path(times, traced, options.smooth_ms / 1000)
-        trajectories[name] = Trajectory(scope, rows, times, traced, smoothed)
+        trajectories[name] = Trajectory(scope, rows, times, traced, smoothed, fan_line)
     return trajectories
 
 
-def timing_columns(findings: Sequence[Raising | str], least_amplitude: float) -> Columns:
+def timing_columns(findings: Sequence[Raising | str], trajectory: Trajectory) -> Columns:
     """Returns what `timing.csv` says of these findings of one landmark."""
     names = (*GESTURE_COLUMNS, *AMPLITUDE_COLUMNS)
     numbers = np.full((len(findings), len(names)), np.nan)
@@ -134,6 +142,7 @@ def timing_columns(findings: Sequence[Raising | str], least_amplitude: float) ->
             numbers[row] = *found.gesture, found.amplitude, found.amplitude_out
     return {
         **dict(zip(names, numbers.round(DECIMALS).T, strict=True)),
-        "least_amplitude": np.full(len(findings), least_amplitude).round(DECIMALS),
+        "least_amplitude": np.full(len(findings), trajectory.least_amplitude).round(DECIMALS),
+        "fan_line_rad": np.full(len(findings), trajectory.fan_line).round(DECIMALS),
         "reason": np.array([found if isinstance(found, str) else "" for found in findings], object),
     }
