@@ -20,6 +20,7 @@ from playwright.sync_api import sync_playwright
 from timing import describe_machine, print_table
 
 from ultrajax.corrections.uncorrected import Uncorrected
+from ultrajax.datasets import phantom
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.output.originals import Originals
@@ -54,9 +55,18 @@ def traced_video(folder, seconds):
     return folder / "out"
 
 
-def traced_study(folder):
-    """Returns the folder that `trace` would write, but for overlays, if a clip had many names."""
-    out = OutputFolder(traced_video(folder, 4))
+def traced_scanlines(folder):
+    if not (folder / "out/recordings.csv").exists():
+        rng = np.random.default_rng(0)
+        utterance = phantom.Utterance.draw(rng, phantom.Speaker.draw(rng))
+        phantom.write_ult(folder / "clip", rng, utterance, np.linspace(0, utterance.times[-1], 240), 60)
+        subprocess.run([*COMMAND, "trace", folder / "clip.ult", f"--out={folder}/out"], check=True)
+    return folder / "out"
+
+
+def as_study(traced):
+    """Makes a clip's folder what `trace` would write, but for overlays, if the clip had many names."""
+    out = OutputFolder(traced)
     if Uncorrected.load(out, "speaker0/0"):
         return out.path
     names = [f"speaker{number % 30}/{number}" for number in range(STUDY)]
@@ -68,7 +78,8 @@ def traced_study(folder):
             file.writelines(re.sub("^clip,", f"{name},", rows, flags=re.MULTILINE) for name in names)
     for name in names:
         dataclasses.replace(kept, contours=dataclasses.replace(kept.contours, recording=name)).save(out)
-    Originals(out.path).record(Source(folder / "clip.mp4", name) for name in names)
+    clip = Originals(traced).find("clip")
+    Originals(traced).record(Source(clip, name) for name in names)
     return out.path
 
 
@@ -108,15 +119,18 @@ def row(browser, title, folder):
         count = int(page.get_attribute("#position", "max")) + 1
         page.wait_for_timeout(1000)
         steps = waits(page, range(1, 200), 33)  # As when a key is held down.
+        frames = np.random.default_rng(0).permutation(np.arange(200, count))[:100]
+        waits(page, frames[:20], 100)
         early = megabytes(server)
-        jumps = waits(page, np.random.default_rng(0).permutation(np.arange(200, count))[:100], 400)
+        jumps = waits(page, frames[20:], 600)
         return [title, f"{np.median(firsts[1:]):.1f}", steps, jumps, f"{early:.0f}, {megabytes(server):.0f}"]
 
 
 def main(scratch):
     os.environ.setdefault("ULTRAJAX_CACHE_DIR", str(scratch / "cache"))
     folders = {
-        f"{STUDY:,} recordings of 4 s": traced_study(scratch / "study"),
+        f"{STUDY:,} `.ult` of 4 s": as_study(traced_scanlines(scratch / "scanlines")),
+        f"{STUDY:,} videos of 4 s": as_study(traced_video(scratch / "study", 4)),
         "6 minutes": traced_video(scratch / "minutes", 360),
         "An hour": traced_video(scratch / "hour", 3600),
     }

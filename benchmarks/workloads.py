@@ -14,8 +14,9 @@ from PIL import Image
 
 from ultrajax import configs, rbm
 from ultrajax.datasets import phantom
-from ultrajax.models.screener import CELL, SHAPE, Regions
-from ultrajax.scan.regions import examine
+from ultrajax.models.cells import CELL, SHAPE
+from ultrajax.models.screener import Regions
+from ultrajax.scan.screening import examine
 from ultrajax.scan.training import train_screener
 from ultrajax.tasks.age.predict import estimator
 from ultrajax.tasks.contours.predict import locator

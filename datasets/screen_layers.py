@@ -7,7 +7,7 @@ from jaxtyping import UInt8
 from PIL import Image
 
 from ultrajax.io.sector import Box
-from ultrajax.models.screener import CELL, SHAPE
+from ultrajax.models.cells import CELL, SHAPE
 
 HEIGHT, WIDTH = SHAPE
 SIZE = WIDTH, HEIGHT  # In the order of x and y, as Pillow takes it.

@@ -1,8 +1,8 @@
 """Frames in time: which repeat the one before or follow a cut, and smoothing that has no lag."""
 
 import numpy as np
+import scipy  # Its parts load on first use, so `review` starts sooner.
 from jaxtyping import Bool, Float, Inexact
-from scipy import linalg, ndimage
 
 from ultrajax.io.recording import frame_period
 
@@ -43,7 +43,7 @@ def find_repeats(changes: Float[np.ndarray, " frame"]) -> Bool[np.ndarray, " fra
         >>> analysis.find_repeats(np.array([np.nan, 3.0, 0.1, 2.5, 3.5, 0.2])).tolist()
         [False, False, True, False, False, True]
     """
-    usual = ndimage.percentile_filter(np.nan_to_num(changes), 80, size=21, mode="reflect")
+    usual = scipy.ndimage.percentile_filter(np.nan_to_num(changes), 80, size=21, mode="reflect")
     is_unusually_small = (changes < _REPEAT_SHARE * usual) & (changes < _SURELY_NEW)
     return is_unusually_small | (changes < _SURELY_REPEATED)
 
@@ -58,7 +58,7 @@ def find_cuts(
     """
     reach = int(seconds / max(frame_period(times), _SHORTEST_STEP_SECONDS)) + 1
     others = np.arange(-reach, reach + 1) != 0
-    greatest = ndimage.maximum_filter(np.nan_to_num(changes), footprint=others, mode="constant")
+    greatest = scipy.ndimage.maximum_filter(np.nan_to_num(changes), footprint=others, mode="constant")
     return changes > np.maximum(_CUT_RATIO * greatest, _LEAST_CUT)
 
 
@@ -127,7 +127,9 @@ class StiffPaths:
         weights = np.maximum(weights, _LEAST_WEIGHT)
         bands = np.tile(self._bands, values.shape[1])
         bands[0] += weights.T.ravel()
-        paths = linalg.solveh_banded(bands, (weights * values).T.ravel(), lower=True, check_finite=False)
+        paths = scipy.linalg.solveh_banded(
+            bands, (weights * values).T.ravel(), lower=True, check_finite=False
+        )
         return paths.reshape(values.shape[::-1]).T
 
 

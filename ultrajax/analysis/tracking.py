@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # Its parts load on first use, so `review` starts sooner.
 from jaxtyping import Bool, Complex, Float, Int
-from scipy import ndimage
 
 from ultrajax.analysis.smoothing import StiffPaths, typical
 
@@ -277,7 +277,7 @@ def _follow(
 
 def _shared(doubts: PerPoint, on_curve: int) -> PerPoint:
     """Blurs doubts along the curve. Neighbouring points that believed different frames would zigzag."""
-    blurred = ndimage.gaussian_filter1d(doubts[:, :on_curve], _SHARING_POINTS, axis=1, mode="nearest")
+    blurred = scipy.ndimage.gaussian_filter1d(doubts[:, :on_curve], _SHARING_POINTS, axis=1, mode="nearest")
     return np.concatenate([blurred, doubts[:, on_curve:]], axis=1)
 
 

@@ -7,10 +7,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, UInt8
 
 from ultrajax.models import unet
+from ultrajax.models.cells import CELL
 from ultrajax.models.folded import fold
-
-SHAPE = 192, 320  # The height and width of the pictures that it takes.
-CELL = 4  # It judges square cells with this many pixels a side.
 
 
 class Regions(NamedTuple):

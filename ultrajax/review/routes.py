@@ -60,7 +60,7 @@ def _page() -> flask.Response:
 
 @routes.get("/recordings")
 def _listing() -> flask.Response:
-    return _json({"recordings": _study().listing(), "parts": TONGUE_PARTS})
+    return _json({"recordings": _study().listing(), "first": _study().first(), "parts": TONGUE_PARTS})
 
 
 @routes.post("/recordings/folder")

@@ -56,7 +56,7 @@ def reviewing(folder: Location, *, tier: str = "", port: int = 0) -> Iterator[st
     """
     token = secrets.token_urlsafe(24)
     app = flask.Flask(__name__, static_folder=None)
-    app.extensions["study"] = Study(as_path(folder), tier)
+    study = app.extensions["study"] = Study(as_path(folder), tier)
     app.register_blueprint(routes, url_prefix=f"/{token}")
     app.after_request(_with_headers)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It would warn of each wait for a thread.
@@ -69,12 +69,15 @@ def reviewing(folder: Location, *, tier: str = "", port: int = 0) -> Iterator[st
     app.before_request(functools.partial(_refuse_strangers, host, token))
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
+    opening = threading.Thread(target=study.open_first)
+    opening.start()
     try:
         yield f"http://{host}/{token}/"
     finally:
         server.task_dispatcher.shutdown()  # It lets a save that has begun finish.
         server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))
         thread.join()
+        opening.join()
 
 
 def _refuse_strangers(host: str, token: str) -> tuple[str, int] | None:

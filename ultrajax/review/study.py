@@ -1,6 +1,7 @@
 """All that the page can ask of a traced folder, and all that it can change there."""
 
 import collections
+import contextlib
 import threading
 from pathlib import Path
 from typing import Any
@@ -66,13 +67,25 @@ class Study:
                 for name in self.names
             ]
 
+    def first(self) -> int | None:
+        """Returns the number of the worst recording that is still to be reviewed, or else of the worst."""
+        reviewed = self._reviewed().records
+        numbers = [number for number, name in enumerate(self.names) if self._has_scan(name)]
+        return min(numbers, key=lambda number: bool(reviewed.get(self.names[number])), default=None)
+
+    def open_first(self) -> None:
+        """Opens that one ahead of the page, which is told of any fault when it asks."""
+        with contextlib.suppress(InputError, OSError):
+            if (number := self.first()) is not None:
+                self.open(self.names[number]).picture(0)
+
     def open(self, name: str) -> OpenRecording:
         """Returns a recording, and closes the one that was used longest ago if too many are open."""
         with self._opening:
             self._follow_tracing()
             if name not in self._open:
                 row = self._row(name)
-                if row.get("status") in ("failed", "not ultrasound"):
+                if not self._has_scan(name):
                     raise InputError(
                         f"It has the status '{row['status']}': {row.get('notes', '').rstrip('.')}."
                     )
@@ -197,6 +210,9 @@ class Study:
             self._tables_stamp = now
             while self._open:
                 self._open.popitem()[1].close()
+
+    def _has_scan(self, name: str) -> bool:
+        return self._row(name).get("status") not in ("failed", "not ultrasound")
 
     def _row(self, name: str) -> dict[str, str]:
         return self.folder.rows.get(name, {"status": "failed", "notes": "it is no longer in recordings.csv"})

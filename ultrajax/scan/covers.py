@@ -5,12 +5,12 @@ import functools
 from collections.abc import Sequence
 
 import numpy as np
+import scipy  # Its parts load on first use, so `review` starts sooner.
 from jaxtyping import Bool, Float, Int
-from scipy import ndimage
 
 from ultrajax.io.recording import Frame
-from ultrajax.models.screener import CELL
-from ultrajax.scan.regions import CENTRES, close_up, examine
+from ultrajax.models.cells import CELL
+from ultrajax.scan.regions import CENTRES, close_up
 from ultrajax.scan.verdict import Scan
 from ultrajax.scan.view import Canvas, Points
 
@@ -33,12 +33,12 @@ class Cover:
     @functools.cached_property
     def sure(self) -> Cells:
         """What is to be kept from a network, with its less sure rim."""
-        return ndimage.binary_propagation(self.foreign > _SURE, mask=self.foreign > _RIM)
+        return scipy.ndimage.binary_propagation(self.foreign > _SURE, mask=self.foreign > _RIM)
 
     @property
     def suspect(self) -> Cells:
         """What is to be kept out of a picture, with a margin, and more of one along a line of writing."""
-        return ndimage.maximum_filter(self.foreign > _SUSPECT, (3, 5))
+        return scipy.ndimage.maximum_filter(self.foreign > _SUSPECT, (3, 5))
 
 
 class Examiner:
@@ -58,6 +58,8 @@ class Examiner:
 
     def covers(self, close_ups: Sequence[Canvas]) -> list[Cover]:
         """Examines pictures that `close_up` gave."""
+        from ultrajax.scan.screening import examine  # It imports JAX, which raw scanlines do without.
+
         regions = examine(close_ups)
         return [
             Cover(bool(sector[self._inside].mean() > _LEAST_SCAN), np.where(self._near, foreign, 0))
@@ -75,4 +77,4 @@ class Examiner:
 
     @functools.cached_property
     def _near(self) -> Cells:
-        return ndimage.maximum_filter(self._inside, 3)
+        return scipy.ndimage.maximum_filter(self._inside, 3)

@@ -18,7 +18,7 @@ from ultrajax.io.output.folder import OutputFolder
 from ultrajax.io.recording import Recording
 from ultrajax.io.sector import Sector
 from ultrajax.io.settings.values import Settings
-from ultrajax.scan.survey import Survey, survey
+from ultrajax.scan.findings import Survey
 from ultrajax.scan.verdict import Scan, Verdict, judge
 
 _POOLED = 3  # Recordings whose median is a session's sector.
@@ -79,11 +79,17 @@ class ScanFinder:
         key = digest("survey", [identify(file) for file in files], given.crop, given.probe_at)
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._surveys and self._out:
-                stored = self._out.kept(key, lambda: dataclasses.asdict(survey(opened())))
+                stored = self._out.kept(key, lambda: dataclasses.asdict(_surveyed(opened())))
                 self._surveys[key] = msgspec.convert(stored, Survey)
             elif key not in self._surveys:
-                self._surveys[key] = survey(opened())
+                self._surveys[key] = _surveyed(opened())
         return self._surveys[key]
+
+
+def _surveyed(recording: Recording) -> Survey:
+    from ultrajax.scan.survey import survey  # It imports JAX, which a kept survey does without.
+
+    return survey(recording)
 
 
 @functools.lru_cache(maxsize=8)

@@ -9,9 +9,11 @@ from jaxtyping import UInt8
 from scipy import ndimage
 
 from ultrajax.io.sector import Box, Sector
-from ultrajax.models.screener import SHAPE, Regions
+from ultrajax.models.cells import SHAPE
+from ultrajax.models.screener import Regions
 from ultrajax.scan import fitting
-from ultrajax.scan.regions import CENTRES, close_up, examine
+from ultrajax.scan.regions import CENTRES, close_up
+from ultrajax.scan.screening import examine
 from ultrajax.scan.view import Canvas, Window
 
 _FEWEST_CELLS = 8  # Of a pane's core.

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Int
 
 from ultrajax.io.recording import Recording, spread
-from ultrajax.models.screener import CELL
+from ultrajax.models.cells import CELL
 from ultrajax.scan.covers import Cells, Cover, Examiner
 from ultrajax.scan.verdict import Scan
 from ultrajax.scan.view import Canvas

@@ -1,18 +1,11 @@
-"""Runs the shipped screener."""
+"""The close-up in which the screener sees a scan, and its cells."""
 
-import functools
-from collections.abc import Iterable
-from typing import Any
-
-import jax
 import numpy as np
-from jaxtyping import Array, Float, UInt8
+from jaxtyping import Float
 
 from ultrajax.io.sector import Box, Sector
-from ultrajax.models.screener import CELL, SHAPE, Regions, Screener
-from ultrajax.scan.view import Canvas, Window
-from ultrajax.training.predict import Predictor
-from ultrajax.training.saved_model import PRETRAINED, read_arrays
+from ultrajax.models.cells import CELL, SHAPE
+from ultrajax.scan.view import Window
 
 # The centre of each cell, as x and y on the canvas.
 CENTRES: Float[np.ndarray, "rows columns 2"] = (
@@ -22,11 +15,6 @@ CENTRES: Float[np.ndarray, "rows columns 2"] = (
 _SURROUND = 0.04  # Of a sector's size: what a close-up shows of the screen round it.
 
 
-def examine(canvases: Iterable[Canvas]) -> Any:
-    """Returns `Regions` in NumPy, with a row for each canvas of `SHAPE` and probabilities for logits."""
-    return _predictor()(canvases)
-
-
 def close_up(sector: Sector, within: Box) -> Window:
     """Shows a sector with a little of its surroundings, as far as they lie `within` a box."""
     box = np.array(sector.box(within))
@@ -34,14 +22,3 @@ def close_up(sector: Sector, within: Box) -> Window:
     left, top = np.maximum(box[:2] - surround, within[:2]).tolist()
     right, bottom = np.minimum(box[2:] + surround, within[2:]).tolist()
     return Window((left, top, right, bottom), SHAPE)
-
-
-@functools.cache
-def _predictor() -> Predictor:
-    params = jax.tree.map(np.float32, read_arrays(PRETRAINED / "screener.npz"))
-    return Predictor(_regions, None, params, batch=1, devices=tuple(jax.local_devices()[:1]))
-
-
-def _regions(config: None, params: dict[str, Any], pictures: UInt8[Array, "batch height width"]) -> Regions:
-    *logits, beam_x, beam_y = Screener().apply({"params": params}, pictures)
-    return Regions(*map(jax.nn.sigmoid, logits), beam_x, beam_y)  # type: ignore[call-arg]

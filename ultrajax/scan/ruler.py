@@ -4,8 +4,8 @@ A picture shows nothing outside the scan, so the ruler is passed on as places al
 """
 
 import numpy as np
+import scipy  # Its parts load on first use, so `review` starts sooner.
 from jaxtyping import Bool, Float
-from scipy import ndimage
 
 from ultrajax.io.recording import Recording, spread
 from ultrajax.io.sector import TO_UPRIGHT
@@ -44,14 +44,14 @@ def find_ruler(recording: Recording, scan: Scan) -> Marks:
 def _spots(picture: np.ndarray, side: int) -> Marks:
     """Returns the centres of the small bright spots."""
     largest = round(_LARGEST_MARK * side)
-    contrast = ndimage.white_tophat(picture, largest + 1)
-    labels, _ = ndimage.label(contrast > _LEAST_CONTRAST, np.ones((3, 3)))
-    boxes = enumerate(ndimage.find_objects(labels), start=1)
+    contrast = scipy.ndimage.white_tophat(picture, largest + 1)
+    labels, _ = scipy.ndimage.label(contrast > _LEAST_CONTRAST, np.ones((3, 3)))
+    boxes = enumerate(scipy.ndimage.find_objects(labels), start=1)
     small = [label for label, box in boxes if all(edge.stop - edge.start <= largest for edge in box)]
     if not small:
         return np.zeros((0, 2))
-    brightest = np.array(small)[np.argsort(ndimage.maximum(contrast, labels, small))[-_MOST_SPOTS:]]
-    return np.array(ndimage.center_of_mass(contrast, labels, brightest))[:, ::-1]
+    brightest = np.array(small)[np.argsort(scipy.ndimage.maximum(contrast, labels, small))[-_MOST_SPOTS:]]
+    return np.array(scipy.ndimage.center_of_mass(contrast, labels, brightest))[:, ::-1]
 
 
 def _row_through(

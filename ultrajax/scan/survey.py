@@ -1,13 +1,12 @@
 """What a few frames of a recording show. This is the costly part of finding its scan, and can be kept."""
 
-import dataclasses
-
 import numpy as np
 
 from ultrajax.io.recording import Recording, spread
-from ultrajax.io.sector import Box, Edge, Sector
+from ultrajax.io.sector import Edge
+from ultrajax.scan.findings import CERTAIN, LIKELY, Candidate, Survey
 from ultrajax.scan.panes import Frames, Pane, find_panes
-from ultrajax.scan.tongue import CERTAIN, LIKELY, Sighting, sight
+from ultrajax.scan.tongue import sight
 from ultrajax.scan.view import View
 from ultrajax.training.saved_model import shipped_tracer
 
@@ -15,29 +14,6 @@ _FRAMES = 8
 _FRAMES_AGAIN = 48  # If those show no tongue: a capture may dwell on forms and menus, or on a swallow.
 _MAY_BE_INVERTED = 0.1
 _LEAST_CLARITY = 0.93
-
-
-@dataclasses.dataclass(frozen=True)
-class Candidate:
-    """A pane, and what the tracer makes of it."""
-
-    sector: Sector
-    bounds: Box
-    is_inverted: bool
-    sighting: Sighting
-
-    @property
-    def merit(self) -> float:
-        """How like a midsagittal tongue it is."""
-        return self.sighting.likeness or 0.0
-
-
-@dataclasses.dataclass(frozen=True)
-class Survey:
-    """A recording's panes, from the best."""
-
-    shape: tuple[int, int]  # Of its frames.
-    candidates: tuple[Candidate, ...]
 
 
 def survey(recording: Recording) -> Survey:

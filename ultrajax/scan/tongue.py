@@ -11,14 +11,10 @@ from jaxtyping import Array, Bool, Float, UInt8
 from ultrajax.configs import TracerConfig
 from ultrajax.io.contours import TONGUE_PARTS
 from ultrajax.models.tracer import Landmarks, Tracer
+from ultrajax.scan.findings import Sighting
 from ultrajax.scan.view import View
 from ultrajax.training.predict import Predictor
 from ultrajax.training.saved_model import shipped_tracer
-
-# Of `Sighting.likeness`. Real tongues gave 0.88 to 1.15, and two hearts 0.63 and 0.73.
-POSSIBLE = 0.7
-LIKELY = 0.8
-CERTAIN = 0.85
 
 # Canvas pixels within which a vote agrees with its point: to judge whether there is a tongue, and for
 # confidence. A tight view enlarges most scans by 15%, which must not make their points less sure.
@@ -42,17 +38,6 @@ class Located(NamedTuple):
     found: Bool[Array, " frame"]
     agreement: Float[Array, " frame"]  # Of the votes for the tongue's points, from 0 to 1.
     mirror_logit: Float[Array, " frame"]
-
-
-@dataclasses.dataclass(frozen=True)
-class Sighting:
-    """What a few frames show of a tongue."""
-
-    evidence: float  # Positive for a tip on the right. A clear scan gives 30 or more.
-    # The best frame's agreement, and up to 0.25 for its evidence, since other organs and coronal views
-    # look much the same in a mirror. None if the tracer sees nothing in any frame.
-    likeness: float | None
-    reach: float  # Of the tongue into the sector, as a share of the depth.
 
 
 def network_of(config: TracerConfig) -> Tracer:

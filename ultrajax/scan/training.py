@@ -10,7 +10,8 @@ import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from ultrajax.configs import Schedule
-from ultrajax.models.screener import SHAPE, Regions, Screener
+from ultrajax.models.cells import SHAPE
+from ultrajax.models.screener import Regions, Screener
 from ultrajax.training.batches import Arrays
 from ultrajax.training.loop import Stage, Trainer
 from ultrajax.training.optimizers import Optimizer

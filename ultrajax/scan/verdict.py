@@ -11,8 +11,7 @@ from ultrajax.io.contours import Status
 from ultrajax.io.recording import Recording
 from ultrajax.io.sector import Box, Edge, Sector
 from ultrajax.io.settings.values import Side
-from ultrajax.scan.survey import Candidate, Survey
-from ultrajax.scan.tongue import LIKELY, POSSIBLE
+from ultrajax.scan.findings import LIKELY, POSSIBLE, Candidate, Survey
 from ultrajax.scan.view import View
 
 _DECISIVE = 20.0  # Evidence for the tip's side that overrules a format.

@@ -258,7 +258,7 @@ export class Desk {
   #show(row) {
     this.row = row;
     this.#render();
-    this.recording.pictures.fetchNear(row);
+    this.recording.pictures.fetchNear(row, this.player.isPlaying);
   }
 
   #render() {

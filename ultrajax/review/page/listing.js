@@ -2,69 +2,82 @@
 
 import { element } from "./drawing.js";
 
-const WITHOUT_PICTURES = ["failed", "not ultrasound"];
+const AT_ONCE = 100; // Entries. Thousands take a second to lay out.
 
 export class Listing {
-  #buttons;
+  #list = element("recordings");
+  #matching; // The numbers of those that the filter lets through. The first of them have buttons.
+  #selected = null;
+  #onPick;
 
   /** `onPick` takes a recording's number. */
   constructor(recordings, onPick) {
     this.recordings = recordings;
-    this.#buttons = recordings.map((recording, number) => {
-      const button = document.createElement("button");
-      button.append(recording.name, document.createElement("small"));
-      button.addEventListener("click", () => onPick(number));
-      describe(button, recording);
-      return button;
-    });
-    const all = document.createDocumentFragment();
-    for (const button of this.#buttons) all.append(button);
-    element("recordings").replaceChildren(all);
+    this.#onPick = onPick;
     element("filter").addEventListener("input", () => this.#filter());
+    this.#list.addEventListener("scroll", () => {
+      const { scrollTop, clientHeight, scrollHeight, children } = this.#list;
+      if (scrollTop + 2 * clientHeight > scrollHeight) this.#extendPast(children.length);
+    });
+    this.#filter();
     this.#count();
-  }
-
-  /** The first that is still to be reviewed, or else the first that can be. It is -1 if none can. */
-  get first() {
-    const hasPictures = ({ status }) => !WITHOUT_PICTURES.includes(status);
-    const number = this.recordings.findIndex((recording) => hasPictures(recording) && !recording.isReviewed);
-    return number < 0 ? this.recordings.findIndex(hasPictures) : number;
   }
 
   /** Returns the number of the next that is listed, going by a step of 1 or -1. */
   beside(number, step) {
-    do number += step;
-    while (this.#buttons[number]?.hidden);
-    return this.#buttons[number] ? number : undefined;
+    return step > 0
+      ? this.#matching.find((other) => other > number)
+      : this.#matching.findLast((other) => other < number);
   }
 
   select(number) {
-    element("recordings").querySelector("[aria-current]")?.removeAttribute("aria-current");
-    this.#buttons[number].setAttribute("aria-current", "true");
-    this.#buttons[number].scrollIntoView({ block: "nearest" });
+    const before = this.#selected;
+    this.#selected = number;
+    this.#extendPast(this.#matching.indexOf(number));
+    for (const changed of [before, number]) this.#describe(changed);
+    this.#buttonOf(number)?.scrollIntoView({ block: "nearest" });
   }
 
   update(number, changes) {
-    describe(this.#buttons[number], Object.assign(this.recordings[number], changes));
+    Object.assign(this.recordings[number], changes);
+    this.#describe(number);
     this.#count();
+  }
+
+  #buttonOf(number) {
+    return this.#list.children[this.#matching.indexOf(number)];
   }
 
   #filter() {
     const wanted = element("filter").value.toLowerCase();
-    this.recordings.forEach(
-      ({ name }, number) => (this.#buttons[number].hidden = !name.toLowerCase().includes(wanted)),
-    );
+    const fits = (number) => this.recordings[number].name.toLowerCase().includes(wanted);
+    this.#matching = [...this.recordings.keys()].filter(fits);
+    this.#list.replaceChildren();
+    this.#extendPast(0);
+  }
+
+  #extendPast(place) {
+    for (const number of this.#matching.slice(this.#list.children.length, place + AT_ONCE)) {
+      const button = document.createElement("button");
+      button.append(this.recordings[number].name, document.createElement("small"));
+      button.addEventListener("click", () => this.#onPick(number));
+      this.#list.append(button);
+      this.#describe(number, button);
+    }
+  }
+
+  #describe(number, button = this.#buttonOf(number)) {
+    if (!button) return;
+    const { status, corrected, isReviewed } = this.recordings[number];
+    const words = [status, corrected && `${corrected} corrected`, isReviewed && "reviewed"];
+    button.lastChild.textContent = words.filter(Boolean).join(" · ");
+    button.classList.toggle("doubted", status !== "ok");
+    button.classList.toggle("reviewed", isReviewed);
+    button.ariaCurrent = number === this.#selected ? "true" : null;
   }
 
   #count() {
     const reviewed = this.recordings.filter(({ isReviewed }) => isReviewed).length;
     element("progress").textContent = `${reviewed} of ${this.recordings.length} reviewed, worst first`;
   }
-}
-
-function describe(button, { status, corrected, isReviewed }) {
-  const words = [status, corrected && `${corrected} corrected`, isReviewed && "reviewed"];
-  button.lastChild.textContent = words.filter(Boolean).join(" · ");
-  button.classList.toggle("doubted", status !== "ok");
-  button.classList.toggle("reviewed", isReviewed);
 }

@@ -114,10 +114,11 @@ function connect(desk) {
 }
 
 try {
-  const desk = new Desk(await get("recordings"));
+  const study = await get("recordings");
+  const desk = new Desk(study);
   connect(desk);
   // A reload comes back to the same frame.
-  const [number, row] = JSON.parse(sessionStorage.getItem(location.pathname)) ?? [desk.listing.first, 0];
+  const [number, row] = JSON.parse(sessionStorage.getItem(location.pathname)) ?? [study.first ?? -1, 0];
   if (number >= 0) desk.open(number, row);
   else showMessage("No recording here has a scan to show. Any that is listed says why.");
 } catch (fault) {

@@ -3,7 +3,7 @@
 import { request } from "./server.js";
 
 const BLOCK = 16;
-const AHEAD = 96;
+const AHEAD = { still: 12, playing: 96 }; // What is fetched in vain would hold up a jump.
 const BEHIND = 8;
 const MOST_KEPT = 600;
 
@@ -29,25 +29,27 @@ export class Pictures {
   async load(row) {
     const block = this.#block;
     if (block && row >= block.start && row < block.start + BLOCK) await block.done;
-    if (!this.at(row)) await this.#fetch(`picture/${row}`, row);
+    if (this.at(row)) return;
+    this.stop();
+    await this.#fetch(`picture/${row}`, row);
   }
 
   /** Waits until the pictures that follow a row are here. */
   async loadAhead(row) {
-    this.fetchNear(row);
+    this.fetchNear(row, true);
     while (this.#block) await this.#block.done;
   }
 
   /** Goes on fetching round a row, in the background. */
-  fetchNear(row) {
-    this.#near = row;
-    const start = this.#block ? undefined : this.#nextMissing(row);
+  fetchNear(row, isPlaying) {
+    this.#near = [row, isPlaying];
+    const start = this.#block ? undefined : this.#nextMissing(row, isPlaying);
     if (start === undefined) return;
     const done = this.#fetch(`pictures/${start}/${BLOCK}`, start).finally(() => (this.#block = null));
     this.#block = { start, done };
     // A fault is shown when the frame itself is asked for.
     done.then(
-      () => this.#near !== null && this.fetchNear(this.#near),
+      () => this.#near !== null && this.fetchNear(...this.#near),
       () => {},
     );
   }
@@ -56,8 +58,9 @@ export class Pictures {
     this.#near = null;
   }
 
-  #nextMissing(row) {
-    for (let next = row; next < Math.min(row + AHEAD, this.#count); next++) {
+  #nextMissing(row, isPlaying) {
+    const stop = Math.min(row + (isPlaying ? AHEAD.playing : AHEAD.still), this.#count);
+    for (let next = row; next < stop; next++) {
       if (!this.at(next)) return next;
     }
     for (let before = row - 1; before >= Math.max(row - BEHIND, 0); before--) {
@@ -72,7 +75,7 @@ export class Pictures {
     }
     for (const row of this.#kept.keys()) {
       if (this.#kept.size <= MOST_KEPT) break;
-      if (Math.abs(row - start) > AHEAD + BLOCK) this.#kept.delete(row);
+      if (Math.abs(row - start) > AHEAD.playing + BLOCK) this.#kept.delete(row);
     }
   }
 }
