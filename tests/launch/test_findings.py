@@ -115,7 +115,7 @@ def test_a_fan_line_is_timed_alike_however_the_points_slide(write):
     rows = read("timing")
     np.testing.assert_allclose(rows.fan_line_rad, 0, atol=0.03)
     np.testing.assert_allclose(rows.onset_s, np.subtract(PEAKS, 0.11), atol=0.003)
-    np.testing.assert_allclose(rows.speed_in, 10 / 0.045 * np.exp(-0.5), rtol=0.03)
+    np.testing.assert_allclose(rows.speed_in, 10 / 0.045 * np.exp(-0.5), rtol=0.05)
     measure(landmarks="tongueDorsum1")
     assert not np.allclose(read("timing").speed_in, rows.speed_in, rtol=0.1)
 

@@ -48,7 +48,7 @@ class Originals:
         return path
 
     def place(self, name: str) -> Path | None:
-        """Returns what `find` does, without reading it."""
+        """Returns the path that `find` does, whatever it now holds."""
         places = (follow(trail, self._out.path) for trail in self._record.get(name, {}).get("trails", ()))
         return next((place for place in places if place), None)
 
