@@ -57,3 +57,9 @@ def test_a_frame_with_no_contour_needs_every_point():
     assert np.flatnonzero(~(errors(contours) == 0)).tolist() == [6]
     assert "frame 999 is not applied" in contours.notes[0]
     assert "frame 6 is not applied" in contours.notes[1]
+
+
+def test_a_model_with_other_points_is_not_corrected():
+    contours = with_corrections(Contours.of(np.ones((3, 32, 2))), {1: TRUE[0]}, False)
+    assert not contours.corrected.any()
+    assert "has not 11 points" in contours.notes[0]

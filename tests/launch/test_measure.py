@@ -153,7 +153,7 @@ def test_measures_and_points_give_uncertainty_and_bridging(run_command, tmp_path
     write_table(tmp_path / "in/contours.csv", doubtful("a"))
     write_textgrid(tmp_path / "in/a.TextGrid", {"phones": [Mark(0, 0.1, "i"), Mark(1.4, 1.6, "k")]}, {}, 3)
     assert run_command("measure", tmp_path / "in", f"--out={tmp_path}/out") == 0
-    columns = list(QUALITY_COLUMNS)
+    columns = ["uncertainty_px", "uncertainty_mm", "bridged"]
     measures = read(tmp_path / "out/measures.csv")[columns]
     assert measures.loc[[0, 99, 100, 102]].values.tolist() == [
         [2, 1, 0],

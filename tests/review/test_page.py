@@ -191,20 +191,25 @@ def test_the_frame_follows_the_sounds_clock(speed, visit, address):
     expect_frame(page, 10)
     page.evaluate("""() => {
         window.seen = [];
-        const play = Audio.prototype.play;
-        Audio.prototype.play = function () {
-            const note = () => this.paused || seen.push([this.currentTime, place.value, this.playbackRate]);
-            new MutationObserver(note).observe(place, { childList: true });
-            return play.call(this);
-        };
+        const { get } = Object.getOwnPropertyDescriptor(HTMLMediaElement.prototype, "currentTime");
+        let heard = null;
+        Object.defineProperty(Audio.prototype, "currentTime", {
+            get() {
+                heard = [get.call(this), this.playbackRate];
+                return heard[0];
+            },
+        });
+        const note = () => heard && seen.push([...heard, place.value]);
+        new MutationObserver(note).observe(place, { childList: true });
     }""")
     press(page, " ")
     expect(page.locator("#place")).not_to_contain_text("frame 1")
     period = 1 / phantom.FRAME_RATE
     seen = page.evaluate("seen")
-    lags = [10 * period + heard - int(place.split()[1]) * period for heard, place, _ in seen]
-    assert abs(np.median(lags) - period / 2) <= period / 2
-    assert {rate for *_, rate in seen} == {float(speed)}
+    assert seen[-1][0] > 0
+    for heard, rate, place in seen:
+        frame = int(place.split()[1])
+        assert (rate, frame) == (float(speed), pytest.approx(min(10 + heard / period - 0.5, 72), abs=0.501))
 
 
 def test_a_session_is_calibrated_by_clicking(visit, address, home):

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from ultrajax import rbm
 from ultrajax.configs import Schedule
-from ultrajax.scan import regions
+from ultrajax.scan import screening
 from ultrajax.tasks import dbn
 from ultrajax.training import compiled, loop, predict
 from ultrajax.training.devices import first_devices
@@ -66,7 +66,7 @@ def lowered(monkeypatch):
     monkeypatch.setattr(predict, "_compile", lowering(predict._compile))
     monkeypatch.setattr(compiled, "_room_for_examples", lambda devices: np.inf)
     monkeypatch.setattr(dbn, "_unscaled", unscaled)
-    monkeypatch.setattr(regions, "_predictor", regions._predictor.__wrapped__)
+    monkeypatch.setattr(screening, "_predictor", screening._predictor.__wrapped__)
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     return programs
 

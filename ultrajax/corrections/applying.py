@@ -18,18 +18,25 @@ Correction = Float[np.ndarray, "part 2"]
 _TONGUE = len(TONGUE_PARTS)
 
 
+def can_be_corrected(contours: Contours) -> bool:
+    """Tells whether they have the 11 landmarks, in pixels. Some models and other tools give neither."""
+    return contours.has_pixels and contours.points.shape[1] == _TONGUE
+
+
 def with_corrections(contours: Contours, corrections: Mapping[int, Correction], is_tracked: bool) -> Contours:
     """Returns the contours with these frames corrected, and with a note of any that cannot be.
 
     What changes is worked out from rounded numbers, so it is the same before and after a table is written.
 
     Args:
-        contours: With the 11 landmarks, in pixels.
+        contours: Of one recording.
         corrections: By the frame's number.
         is_tracked: Whether a corrected frame sways its neighbours.
     """
     if not corrections:
         return contours
+    if not can_be_corrected(contours):
+        return contours.with_notes("its corrections are not applied, since it has not 11 points in pixels")
     traced = np.concatenate([contours.points, contours.landmarks], axis=1, dtype=float)
     by_row, notes = _by_row(contours, corrections, traced.shape[1])
     if not by_row:
@@ -45,7 +52,7 @@ def with_corrections(contours: Contours, corrections: Mapping[int, Correction], 
     targets = np.where(is_given[..., None], given, precision.round_values(traced[rows]))
     targets[~is_given.any(1)] = np.nan
 
-    parts = traced
+    parts = traced  # It is a copy.
     if is_tracked:
         _sway_neighbours(parts, precision.round_times(contours.times)[scans], rows, targets)
     parts[rows] = targets

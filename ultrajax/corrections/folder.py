@@ -7,11 +7,11 @@ from pathlib import Path
 import filelock
 
 from ultrajax.corrections import labelling
-from ultrajax.corrections.applying import Correction, with_corrections
+from ultrajax.corrections.applying import Correction, can_be_corrected, with_corrections
 from ultrajax.corrections.table import CorrectionsTable
 from ultrajax.corrections.uncorrected import Uncorrected, changed_frames
 from ultrajax.errors import InputError
-from ultrajax.io.contours import TONGUE_PARTS, Contours
+from ultrajax.io.contours import Contours
 from ultrajax.io.identity import digest
 from ultrajax.io.output.atomic import replacing
 from ultrajax.io.output.folder import OutputFolder
@@ -96,10 +96,8 @@ class Corrections:
             )
 
     def _renewed(self, read: Contours) -> Contours:
-        if read.points.shape[1] != len(TONGUE_PARTS) or not read.has_pixels:
-            return read.with_notes("its corrections are not applied, since it has not 11 points in pixels")
         kept = Uncorrected.load(self._out, read.recording)
-        if kept is None:
+        if kept is None or not can_be_corrected(read):
             return self.apply(Uncorrected.of_table(read))
         return self._applied(kept.restored(read), kept.is_tracked, self._originals.content(read.recording))
 

@@ -3,9 +3,10 @@
 import collections
 from pathlib import Path, PurePosixPath
 
+from ultrajax.corrections.applying import can_be_corrected
 from ultrajax.corrections.uncorrected import Uncorrected
 from ultrajax.errors import InputError
-from ultrajax.io.contours import TONGUE_PARTS, Contours
+from ultrajax.io.contours import Contours
 from ultrajax.io.inputs.finding import recordings_in
 from ultrajax.io.inputs.source import Source
 from ultrajax.io.output.folder import OutputFolder
@@ -53,7 +54,7 @@ class TracedFolder:
             InputError: If it has none that could be corrected.
         """
         kept = Uncorrected.load(self.out, name)
-        if kept and self.out.may_write("contours.csv"):
+        if kept and can_be_corrected(kept.contours) and self.out.may_write("contours.csv"):
             return kept
         read = self._from_table(name)
         if kept is None:
@@ -127,7 +128,7 @@ class TracedFolder:
         table = self.out.path / "contours.csv"
         for found in read_table(table, with_landmarks=True):
             if isinstance(found, Contours) and found.recording == name:
-                if found.has_pixels and found.points.shape[1] == len(TONGUE_PARTS):
+                if can_be_corrected(found):
                     return found
                 break
         raise InputError(f"{table} has no whole rows of 11 points in pixels for '{name}'. Trace it again.")
