@@ -18,6 +18,7 @@ export class Desk {
   number = -1; // Of the recording that is open, or that is being opened.
   recording = null;
   row = 0; // The one that is shown.
+  #opening = null; // Tells the latest call of `open` from earlier ones, which may end later.
   #wantedRow = 0;
   #arrival = null; // Fetches toward `wantedRow`.
   #selected = null;
@@ -54,6 +55,7 @@ export class Desk {
     this.recording?.pictures.stop();
     this.recording = null;
     this.number = number;
+    const opening = (this.#opening = {});
     this.clicking.cancel();
     this.#selected = null;
     this.listing.select(number);
@@ -64,7 +66,7 @@ export class Desk {
       const recording = await Recording.open(number);
       row = clamp(row, 0, recording.lastRow);
       await Promise.all([recording.pictures.load(row), recording.moveTo(row, 0.5)]);
-      if (number !== this.number) return;
+      if (opening !== this.#opening) return;
       this.recording = recording;
       this.#wantedRow = row;
       this.#describe(recording);
@@ -74,7 +76,7 @@ export class Desk {
       await attempt(() => this.calibration.load(recording));
       this.#render();
     } catch (fault) {
-      if (number === this.number)
+      if (opening === this.#opening)
         showMessage(fault.status === MOVED ? WHERE : fault.message, fault.status === MOVED);
     }
   }
