@@ -168,7 +168,7 @@ def track(
         result.uncertainty[rows], result.landmark_uncertainty[rows] = np.split(
             spread[kept], [point_count], axis=1
         )
-    originals = _latest(~is_copy)[is_copy]
+    originals = latest_flagged(~is_copy)[is_copy]
     for array in result[:4]:
         array[is_copy] = array[originals]
         array[is_flicker] = np.nan
@@ -188,14 +188,14 @@ def _parted(times: Times, cuts: Flags) -> Times:
     return times + 2 * _MARGIN_SECONDS * np.cumsum(cuts)
 
 
-def _latest(flags: Flags) -> Int[np.ndarray, " frame"]:
+def latest_flagged(flags: Flags) -> Int[np.ndarray, " frame"]:
     """Returns for each frame the last flagged one up to it, or else the first frame."""
     return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), 0))
 
 
 def _next(flags: Flags) -> Int[np.ndarray, " frame"]:
     """Returns for each frame the first flagged one from it on, or else the last frame."""
-    return len(flags) - 1 - _latest(flags[::-1])[::-1]
+    return len(flags) - 1 - latest_flagged(flags[::-1])[::-1]
 
 
 def _is_short(seconds: Times) -> Flags:
@@ -204,7 +204,7 @@ def _is_short(seconds: Times) -> Flags:
 
 def _short_gaps(flags: Flags, clock: Times) -> Flags:
     """Finds the frames that are not flagged, and lie between two that are and are close in time."""
-    before = _latest(flags)
+    before = latest_flagged(flags)
     after = _next(flags)
     return ~flags & flags[before] & flags[after] & _is_short(clock[after] - clock[before])
 
@@ -257,7 +257,7 @@ def _follow(
     sureness = seen / _shared(excess, on_curve) ** _SURENESS_POWER
     places = xy[..., 0] + 1j * xy[..., 1]
     # A gap has no weight, but needs numbers.
-    places = np.nan_to_num(places[_latest(is_seen)])
+    places = np.nan_to_num(places[latest_flagged(is_seen)])
 
     paths = StiffPaths(clock, _CUTOFF_HZ, longest_step=LONGEST_GAP + _ROUNDING_SECONDS)
     slow = _slow_paths(paths, places, sureness, length, on_curve)
@@ -325,7 +325,7 @@ def _common_shift(across: PerPoint, normals: Places, weights: PerPoint) -> Compl
 
 def _with_gaps_filled(uncertainty: PerPoint, is_seen: Flags, clock: Times, length: PerPoint) -> PerPoint:
     """Gives a gap the greater uncertainty of its two sides, and more toward its middle."""
-    before = _latest(is_seen)
+    before = latest_flagged(is_seen)
     after = _next(is_seen)
     seconds = np.sqrt((clock - clock[before]) * (clock[after] - clock))
     return np.hypot(np.maximum(uncertainty[before], uncertainty[after]), _DRIFT * seconds[:, None] * length)

@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Mapping
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from ultrajax.analysis import anchoring
+from ultrajax.analysis.tracking import latest_flagged
 from ultrajax.io import precision
 from ultrajax.io.contours import TONGUE_PARTS, Contours
 from ultrajax.messages import a_few
@@ -37,22 +38,21 @@ def with_corrections(contours: Contours, corrections: Mapping[int, Correction], 
         return contours
     if not can_be_corrected(contours):
         return contours.with_notes("its corrections are not applied, since it has not 11 points in pixels")
-    traced = np.concatenate([contours.points, contours.landmarks], axis=1, dtype=float)
-    by_row, notes = _by_row(contours, corrections, traced.shape[1])
+    parts = np.concatenate([contours.points, contours.landmarks], axis=1, dtype=float)
+    by_row, notes = _by_row(contours, corrections, parts.shape[1])
     if not by_row:
         return contours.with_notes(*notes)
     corrected = contours.corrected.copy()
     corrected[list(by_row)] = True
 
-    scans = _scans(contours.repeats)
+    scans = latest_flagged(~contours.repeats)  # The first frame that shows each frame's picture.
     by_scan = {scans[row]: correction for row, correction in by_row.items()}
     rows = np.flatnonzero(np.isin(scans, list(by_scan)))
     given = np.array([by_row.get(row, by_scan[scans[row]]) for row in rows])
     is_given = ~np.isnan(given[..., 0])
-    targets = np.where(is_given[..., None], given, precision.round_values(traced[rows]))
+    targets = np.where(is_given[..., None], given, precision.round_values(parts[rows]))
     targets[~is_given.any(1)] = np.nan
 
-    parts = traced  # It is a copy.
     if is_tracked:
         _sway_neighbours(parts, precision.round_times(contours.times)[scans], rows, targets)
     parts[rows] = targets
@@ -104,11 +104,6 @@ def _by_row(
             "there; give all 11 points"
         )
     return by_row, notes
-
-
-def _scans(repeats: Bool[np.ndarray, " frame"]) -> Int[np.ndarray, " frame"]:
-    """Returns the place of the first frame that shows each frame's picture."""
-    return np.maximum.accumulate(np.where(repeats, 0, np.arange(len(repeats))))
 
 
 def _sway_neighbours(
