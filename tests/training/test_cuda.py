@@ -1,6 +1,7 @@
 """What a GPU would be given, checked without one."""
 
 import dataclasses
+import functools
 import importlib
 import re
 from pathlib import Path
@@ -58,14 +59,15 @@ def lowered(monkeypatch):
 
         return compile_only
 
-    def unscaled(features, *arguments):
-        _, zeros = for_cuda(features.unscaled, *arguments)
+    def sampled(features, *arguments):
+        _, zeros = for_cuda(features, *arguments)
         return zeros
 
     monkeypatch.setattr(loop, "compile_chunk", lowering(compiled.compile_chunk))
+    monkeypatch.setattr(loop, "compile_preparation", functools.cache(lowering(compiled.compile_preparation)))
     monkeypatch.setattr(predict, "_compile", lowering(predict._compile))
     monkeypatch.setattr(compiled, "_room_for_examples", lambda devices: np.inf)
-    monkeypatch.setattr(dbn, "_unscaled", unscaled)
+    monkeypatch.setattr(dbn, "_compiled", sampled)
     monkeypatch.setattr(screening, "_predictor", screening._predictor.__wrapped__)
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     return programs
@@ -81,23 +83,23 @@ class ManySteps(Trainer):
 
 
 @pytest.mark.parametrize(
-    ("workload", "options", "stages", "predictors"),
+    ("workload", "options", "stages", "others"),
     [
         ("rbm", [], ["cd", "pcd"], 0),
-        ("tdbn", [], [*PRETRAINING, "finetune"], 1),
-        ("tdbn", ["tdbn_contours_paper"], [*PRETRAINING, "rbm_2", "finetune"], 1),
-        ("gestures", [], [*PRETRAINING, "head", "finetune"], 1),
+        ("tdbn", [], [*PRETRAINING, "finetune"], 2),
+        ("tdbn", ["tdbn_contours_paper"], [*PRETRAINING, "rbm_2", "finetune"], 2),
+        ("gestures", [], [*PRETRAINING, "head", "finetune"], 2),
         ("age", [], ["finetune"], 1),
         ("age", ["age_cnn_paper"], ["finetune"], 1),
         ("tracer", [], ["finetune", "polish"], 1),
         ("screener", [], ["screener"], 1),
     ],
 )
-def test_every_stage_and_predictor_lowers_for_cuda(workloads, lowered, workload, options, stages, predictors):
+def test_every_stage_and_predictor_lowers_for_cuda(workloads, lowered, workload, options, stages, others):
     trainer = ManySteps()
     workloads.WORKLOADS[workload](trainer, *options)
     assert set(trainer.history) == set(stages)
-    assert len(lowered) == len(stages) + predictors
+    assert len(lowered) == len(stages) + others  # Those are the predictor and any preparation.
 
 
 @pytest.mark.parametrize(
@@ -118,23 +120,30 @@ def test_likelihoods_refuse_tf32(likelihood):
     assert all("[HIGHEST, HIGHEST]" in product for product in products)
 
 
-def test_examples_on_the_devices_give_the_same_result(monkeypatch):
+def halved(keys, examples):
+    return {"visible": examples["visible"] / 2}
+
+
+@pytest.mark.parametrize("prepare", [None, halved])
+def test_examples_on_the_devices_give_the_same_result(monkeypatch, prepare):
     examples = {"visible": np.float32(np.random.default_rng(0).random((53, 12)) < 0.4)}
     rows = np.r_[5:53, 5:9]
-    stage = Stage("rbm", CDStep(rbm.Gibbs(), Optimizer("sgd")), Schedule(3, 0.1, 7), many_steps=True)
+    stage = Stage(
+        "rbm", CDStep(rbm.Gibbs(), Optimizer("sgd")), Schedule(3, 0.1, 7), many_steps=True, prepare=prepare
+    )
     start = rbm.init_params(rbm.fast_key(0), 12, 5)
     feed = loop.Feed(examples, rows, stage.schedule, seed=0, devices=len(first_devices()), many_steps=True)
     size = examples["visible"].nbytes
 
     monkeypatch.setattr(compiled, "_room_for_examples", lambda devices: size)
-    step, numbered, frozen = compiled.keep_on_devices(stage.step, feed, None, first_devices())
-    assert list(numbered.examples) == ["row"]
+    numbered, resident = compiled.keep_on_devices(feed, first_devices())
+    assert (list(numbered.examples), list(resident)) == (["row"], ["visible"])
+    gathered = Trainer().fit(stage, start, examples, rows=rows)
 
     lazy = dataclasses.replace(feed, examples={"visible": sparse.csr_array(examples["visible"])})
-    assert compiled.keep_on_devices(stage.step, lazy, None, first_devices()) == (stage.step, lazy, None)
+    assert compiled.keep_on_devices(lazy, first_devices()) == (lazy, {})
 
     monkeypatch.setattr(compiled, "_room_for_examples", lambda devices: size - 1)
-    assert compiled.keep_on_devices(stage.step, feed, None, first_devices()) == (stage.step, feed, None)
-    gathered = Trainer().fit(dataclasses.replace(stage, step=step), start, numbered.examples, frozen, rows)
+    assert compiled.keep_on_devices(feed, first_devices()) == (feed, {})
     fed = Trainer().fit(stage, start, examples, rows=rows)
     np.testing.assert_allclose(gathered["weights"], fed["weights"], atol=1e-6)

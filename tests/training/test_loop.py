@@ -45,6 +45,33 @@ def test_chunks_do_not_change_the_result(monkeypatch):
     np.testing.assert_allclose(fit(dataclasses.replace(STAGE, many_steps=False)), whole, atol=1e-5)
 
 
+def noise_of(keys):
+    return jax.vmap(lambda key: jax.random.normal(key, (12,)))(keys)
+
+
+def jittered(keys, examples):
+    return {"visible": examples["visible"] + noise_of(keys), "noise": noise_of(keys)}
+
+
+def test_a_step_sees_prepared_examples_on_any_devices_and_in_any_chunks(monkeypatch):
+    stage = dataclasses.replace(STAGE, prepare=jittered)
+    whole = fit(stage)
+    assert np.abs(whole - fit()).max() > 0.01
+    monkeypatch.setattr(batches, "_CHUNK_BYTES", 1100)
+    np.testing.assert_allclose(fit(stage, devices=1), whole, atol=1e-5)
+
+
+def test_preparation_does_not_draw_from_the_steps_keys():
+    def product(params, batch, frozen):
+        return (batch.examples["noise"] * noise_of(batch.keys)).mean(1) + 0 * params
+
+    trainer = Trainer()
+    trainer.fit(
+        Stage("noise", GradientStep(product, Optimizer("sgd")), Schedule(1, 0.0), prepare=jittered), 0.0, DATA
+    )
+    assert abs(trainer.history["noise"].losses[0]) < 0.2  # It would be 1 if the two were the same.
+
+
 def test_a_short_batch_is_weighted_exactly():
     stage = Stage("mean", GradientStep(squared_distance, Optimizer("sgd")), Schedule(1, 1.0, batch_size=100))
     np.testing.assert_allclose(
@@ -130,6 +157,14 @@ def test_a_workdir_is_not_taken_for_another_fit(change, message, tmp_path):
     rounded = jax.tree.map(lambda array: array * (1 + 1e-4), start)
     again = Trainer(workdir=tmp_path).fit(**given | {"params": rounded})
     np.testing.assert_array_equal(again["weights"], first["weights"])
+
+
+def test_a_workdir_may_be_told_not_to_compare_examples(tmp_path):
+    first = fit(workdir=tmp_path)
+    rounded = {"visible": DATA["visible"] + 1e-6}
+    trainer = Trainer(workdir=tmp_path, compares_examples=False)
+    again = trainer.fit(STAGE, rbm.init_params(rbm.fast_key(0), 12, 5), rounded)
+    np.testing.assert_array_equal(again["weights"], first)
 
 
 def test_plateau_rule():

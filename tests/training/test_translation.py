@@ -48,7 +48,7 @@ def features(batch, fixed):
     return batch.examples["picture"] - fixed["mean"], batch.examples["label"]
 
 
-def pretrain(trainer=None, features=features, **changes):
+def pretrain(trainer=None, **changes):
     config = dataclasses.replace(CONFIG, **changes)
     return translation.pretrain(
         trainer or Trainer(), config, features, (PIXELS, LABELS), EXAMPLES, FIXED, ROWS
@@ -250,18 +250,16 @@ def test_stages_keep_the_names_and_frozen_arrays_that_checkpoints_resume_on(run)
     jax.tree.map(np.testing.assert_array_equal, run.frozen, frozen)
 
 
-def test_augmentation_does_not_draw_from_the_chains_keys():
-    def noise(keys):
-        return jax.vmap(lambda key: jax.random.normal(key, (PIXELS,)))(keys)
-
-    def noisy_features(batch, fixed):
-        return noise(batch.keys), batch.examples["label"]
+def test_every_stage_has_the_preparation():
+    def prepare(keys, examples):
+        return examples
 
     trainer = RecordingTrainer()
-    pretrain(trainer, noisy_features, joint=False, first=LEFT_OUT, upper=LEFT_OUT)
-    keys = jax.random.split(rbm.fast_key(0), len(ROWS))
-    visible, _ = trainer.inputs("rbm_0", keys)
-    assert len(np.unique([visible, noise(keys)])) == 2 * visible.size
+    untrained = dict.fromkeys(["first", "upper", "trbm", "fit_hidden"], LEFT_OUT)
+    arguments = trainer, dataclasses.replace(CONFIG, **untrained), features, (PIXELS, LABELS), EXAMPLES, FIXED
+    translation.pretrain(*arguments, ROWS, prepare=prepare)
+    translation.pretrain_unlabelled(*arguments, ROWS, prepare)
+    assert [stage.prepare for stage in trainer.stages.values()] == [prepare] * 8
 
 
 @pytest.mark.parametrize(("field", "stage"), [("first", "rbm_0"), ("trbm", "trbm")])

@@ -67,21 +67,21 @@ def pretrain(
     # One size of sample means one compilation. Repeats fill it up, and are cut off again.
     sample = np.resize(rows[spread(len(rows), pixels.SAMPLE_SIZE)], pixels.SAMPLE_SIZE)
     keys = jax.random.split(trainer.key("scaling"), len(sample))
-    drawn = _unscaled(features, keys, {name: array[sample] for name, array in examples.items()})
-    images, labels = (np.asarray(array)[: len(rows)] for array in drawn)
+    drawn = _compiled(features, keys, {name: array[sample] for name, array in examples.items()})
+    images, labels = (np.asarray(drawn[name])[: len(rows)] for name in ("image", "label"))
     scalings = {
         "image": pixels.fit_scaling(images, floor=_LEAST_CONTRAST_DEVIATION if config.ridges else 0.0),
         "label": pixels.fit_scaling(labels),
     }
     sizes = images.shape[1], labels.shape[1]
-    common = trainer, config.pretraining, features, sizes
+    common = trainer, config.pretraining, scaled, sizes
     start = []
     if unlabelled and (usable := np.flatnonzero(unlabelled.splits == "train")).size:
         no_label = {"label": pixels.fit_scaling(np.zeros((1, 0), np.float32))}
         start = translation.pretrain_unlabelled(
-            *common, inputs_in(unlabelled.arrays), scalings | no_label, usable
+            *common, inputs_in(unlabelled.arrays), scalings | no_label, usable, features
         )
-    return scalings, translation.pretrain(*common, examples, scalings, rows, start)
+    return scalings, translation.pretrain(*common, examples, scalings, rows, start, features)
 
 
 def inputs_in(arrays: Arrays) -> dict[str, np.ndarray]:
@@ -94,6 +94,14 @@ def scalings_in(arrays: dict[str, Any]) -> Scalings:
     return {"image": arrays["image"], "label": arrays["label"]}
 
 
+def scaled(
+    batch: Batch, scalings: Scalings
+) -> tuple[Float[Array, "batch pixel"], Float[Array, "batch label"]]:
+    """Returns the z-scored images and labels of a batch that `Features` prepared."""
+    image, label = batch.examples["image"], batch.examples["label"]
+    return pixels.scale(scalings["image"], image), pixels.scale(scalings["label"], label)
+
+
 def first_filters(model: Model[DBNConfig], frames: int = 1) -> Float[np.ndarray, "filter height width"]:
     """Returns the first layer's weights as pictures, one for each hidden unit and of a stack's `frames`."""
     height, width = (side // model.config.pool for side in model.config.canvas)
@@ -103,7 +111,7 @@ def first_filters(model: Model[DBNConfig], frames: int = 1) -> Float[np.ndarray,
 
 @dataclasses.dataclass(frozen=True)
 class Features:
-    """Takes a batch to the vectors of its images and labels, with augmentation of this `strength`."""
+    """Prepares a stage's examples, with augmentation of this `strength`."""
 
     shaping: pixels.Shaping
     strength: float
@@ -113,22 +121,15 @@ class Features:
         """Returns those that the config asks for."""
         return cls(pixels.Shaping.of(config), config.augment)
 
-    def __call__(
-        self, batch: Batch, scalings: Scalings
-    ) -> tuple[Float[Array, "batch pixel"], Float[Array, "batch label"]]:
-        """Returns z-scored images and labels."""
-        image, label = self.unscaled(batch.keys, batch.examples)
-        return pixels.scale(scalings["image"], image), pixels.scale(scalings["label"], label)
-
-    def unscaled(self, keys: PRNGKeyArray, examples: dict[str, Array]) -> tuple[Array, Array]:
-        """Returns the images and labels before they are z-scored."""
+    def __call__(self, keys: PRNGKeyArray, examples: dict[str, Array]) -> dict[str, Array]:
+        """Returns a vector for each example's "image" and for its "label", neither yet z-scored."""
         frames = examples["canvas"] / 255
         points = examples.get("points", examples.get("landmarks", jnp.zeros((len(keys), 0, 2))))
         if self.strength:
             augment_one = self._augment_stack if frames.ndim == 4 else self._augment
             frames, points = jax.vmap(augment_one)(keys, frames, points)
         label = examples.get("label", points if "points" in examples else jnp.zeros((len(keys), 0)))
-        return self.shaping(frames, points), label.reshape(len(keys), -1)
+        return {"image": self.shaping(frames, points), "label": label.reshape(len(keys), -1)}
 
     def _augment(self, key: PRNGKeyArray, frame: Array, points: Array) -> tuple[Array, Array]:
         warp_key, light_key = jax.random.split(key)
@@ -148,4 +149,4 @@ class Features:
         return frames, moved.reshape(points.shape) + jitter
 
 
-_unscaled = jax.jit(Features.unscaled, static_argnums=0)
+_compiled = jax.jit(Features.__call__, static_argnums=0)

@@ -14,8 +14,15 @@ from ultrajax.training.batches import Arrays, Chunk, Feed
 from ultrajax.training.devices import AXIS, Devices, own_part
 from ultrajax.training.steps import Batch, Step
 
+# From a key for each example, and a batch of examples, to others. Equal ones share their compiled code.
+Preparation = Callable[[PRNGKeyArray, dict[str, Array]], dict[str, Array]]
+
 _BY_DEVICE: Any = 0
 _SHARED: Any = None
+_CHUNK_AXES = Chunk(
+    examples=_BY_DEVICE, weight=_BY_DEVICE, rates=_SHARED, first_step=_SHARED, steps=_SHARED, epoch=_SHARED
+)
+_PREPARATION_STREAM = 2**31 - 1  # It is folded into the examples' keys, which are the step's.
 _RESIDENT_SHARE = 0.25  # Of a device's memory: the most that examples may take.
 
 
@@ -32,18 +39,18 @@ def initial_state(step: Step, params: PyTree) -> Any:
     return step.init(jax.tree.map(jnp.copy, params))
 
 
-def keep_on_devices(step: Step, feed: Feed, frozen: PyTree, devices: Devices) -> tuple[Step, Feed, PyTree]:
-    """Moves the examples among the frozen arrays, if an accelerator has room for them, and feeds row numbers.
+def keep_on_devices(feed: Feed, devices: Devices) -> tuple[Feed, Arrays]:
+    """Returns a feed of row numbers and the examples to keep on the devices, or this feed and none.
 
     A host takes longer to gather and send a batch than a GPU takes to learn from it. The result is the same.
     """
     if not all(isinstance(array, np.ndarray) for array in feed.examples.values()):
-        return step, feed, frozen  # They are made a batch at a time, as from a sparse matrix.
+        return feed, {}  # They are made a batch at a time, as from a sparse matrix.
     if sum(array.nbytes for array in feed.examples.values()) > _room_for_examples(devices):
-        return step, feed, frozen
+        return feed, {}
     count = len(next(iter(feed.examples.values())))
     row_numbers = {"row": np.arange(count, dtype=np.int32)}
-    return _Gathering(step), dataclasses.replace(feed, examples=row_numbers), (dict(feed.examples), frozen)
+    return dataclasses.replace(feed, examples=row_numbers), dict(feed.examples)
 
 
 def _room_for_examples(devices: Devices) -> float:
@@ -53,62 +60,78 @@ def _room_for_examples(devices: Devices) -> float:
     return _RESIDENT_SHARE * min((device.memory_stats() or {}).get("bytes_limit", 0) for device in devices)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Gathering:
-    """Takes a batch of row numbers, and gives `step` those rows of the examples on the device."""
-
-    step: Step
-
-    def init(self, params: PyTree) -> Any:
-        return self.step.init(params)
-
-    def __call__(self, state: Any, batch: Batch, frozen: tuple[Arrays, PyTree]) -> tuple[Any, Array]:
-        examples, own_frozen = frozen
-        rows = batch.examples["row"]
-        gathered = {name: array[rows] for name, array in examples.items()}
-        return self.step(state, batch._replace(examples=gathered), own_frozen)
-
-
 @functools.lru_cache(maxsize=32)
 def compile_chunk(step: Step, many_steps: bool, devices: Devices) -> Callable:
     """Returns what runs a `Chunk` of steps, and gives the state, each step's loss and the summed requests."""
 
     def run_chunk(
-        state: Any, frozen: PyTree, key: PRNGKeyArray, chunk: Chunk, requests: Bool[Array, " request"]
+        state: Any,
+        frozen: PyTree,
+        key: PRNGKeyArray,
+        chunk: Chunk,
+        resident: Arrays,
+        requests: Bool[Array, " request"],
     ) -> tuple[Any, Float[Array, " step"], Int[Array, " request"]]:
-        length, size = chunk.weight.shape
-        # A key comes from the step and the example's place in the whole batch, whatever device it is on.
-        places = jax.lax.axis_index(AXIS) * size + jnp.arange(size)
-        fold_in = jax.vmap(jax.random.fold_in, in_axes=(None, 0))
-        step_keys = fold_in(key, chunk.first_step + jnp.arange(length))
-        example_keys = jax.vmap(fold_in, in_axes=(0, None))(step_keys, places)
+        batch_at = _batches(key, chunk, resident)
 
         def run_step(index: Any, carry: tuple[Any, Array]) -> tuple[Any, Array]:
             state, losses = carry
-            batch = Batch(
-                examples={name: array[index] for name, array in chunk.examples.items()},  # type: ignore[misc]
-                keys=example_keys[index],
-                shared_key=step_keys[index],
-                weight=jnp.asarray(chunk.weight)[index],
-                rate=jnp.asarray(chunk.rates)[index],
-                epoch=jnp.asarray(chunk.epoch),
-            )
-            state, loss = step(state, batch, frozen)
+            state, loss = step(state, batch_at(index), frozen)
             return state, losses.at[index].set(loss)
 
-        carry = state, jnp.zeros(length)
+        carry = state, jnp.zeros(len(chunk.weight))
         state, losses = (
             jax.lax.fori_loop(0, chunk.steps, run_step, carry) if many_steps else run_step(0, carry)
         )
         return state, losses, jax.lax.psum(requests, AXIS)
 
-    chunk_axes = Chunk(
-        examples=_BY_DEVICE,
-        weight=_BY_DEVICE,
-        rates=_SHARED,
-        first_step=_SHARED,
-        steps=_SHARED,
-        epoch=_SHARED,
-    )
-    in_axes = _SHARED, _SHARED, _SHARED, chunk_axes, _BY_DEVICE
+    in_axes = _SHARED, _SHARED, _SHARED, _CHUNK_AXES, _SHARED, _BY_DEVICE
     return jax.pmap(run_chunk, AXIS, in_axes=in_axes, out_axes=None, devices=devices, donate_argnums=0)
+
+
+@functools.lru_cache(maxsize=32)
+def compile_preparation(prepare: Preparation, many_steps: bool, devices: Devices) -> Callable:
+    """Returns what gives a `Chunk`'s examples once each of its batches has gone through `prepare`."""
+
+    def prepare_chunk(key: PRNGKeyArray, chunk: Chunk, resident: Arrays) -> dict[str, Array]:
+        batch_at = _batches(key, chunk, resident)
+
+        def prepare_batch(index: Any, prepared: dict[str, Array]) -> dict[str, Array]:
+            batch = batch_at(index)
+            keys = jax.vmap(jax.random.fold_in, in_axes=(0, None))(batch.keys, _PREPARATION_STREAM)
+            examples = prepare(keys, batch.examples)
+            return {name: array.at[index].set(examples[name]) for name, array in prepared.items()}
+
+        first = batch_at(0)
+        shapes = jax.eval_shape(prepare, first.keys, first.examples)
+        empty = {name: jnp.zeros((len(chunk.weight), *one.shape), one.dtype) for name, one in shapes.items()}
+        return (
+            jax.lax.fori_loop(0, chunk.steps, prepare_batch, empty) if many_steps else prepare_batch(0, empty)
+        )
+
+    return jax.pmap(prepare_chunk, AXIS, in_axes=(_SHARED, _CHUNK_AXES, _SHARED), devices=devices)
+
+
+def _batches(key: PRNGKeyArray, chunk: Chunk, resident: Arrays) -> Callable[[Any], Batch]:
+    """Returns what gives this device's batch at a step of the chunk, which holds rows of any `resident`."""
+    length, size = chunk.weight.shape
+    # A key comes from the step and the example's place in the whole batch, whatever device it is on.
+    places = jax.lax.axis_index(AXIS) * size + jnp.arange(size)
+    fold_in = jax.vmap(jax.random.fold_in, in_axes=(None, 0))
+    step_keys = fold_in(key, chunk.first_step + jnp.arange(length))
+    example_keys = jax.vmap(fold_in, in_axes=(0, None))(step_keys, places)
+
+    def batch_at(index: Any) -> Batch:
+        examples: dict[str, Any] = {name: array[index] for name, array in chunk.examples.items()}
+        if resident:
+            examples = {name: array[examples["row"]] for name, array in resident.items()}
+        return Batch(
+            examples=examples,
+            keys=example_keys[index],
+            shared_key=step_keys[index],
+            weight=jnp.asarray(chunk.weight)[index],
+            rate=jnp.asarray(chunk.rates)[index],
+            epoch=jnp.asarray(chunk.epoch),
+        )
+
+    return batch_at

@@ -22,9 +22,16 @@ from ultrajax.configs import Schedule
 from ultrajax.errors import DivergenceError, Terminated
 from ultrajax.io.output.atomic import replacing
 from ultrajax.rbm import fast_key
-from ultrajax.training.batches import Arrays, Feed
+from ultrajax.training.batches import Arrays, Chunk, Feed
 from ultrajax.training.checkpoints import Checkpoints, Progress
-from ultrajax.training.compiled import StopRequests, compile_chunk, initial_state, keep_on_devices
+from ultrajax.training.compiled import (
+    Preparation,
+    StopRequests,
+    compile_chunk,
+    compile_preparation,
+    initial_state,
+    keep_on_devices,
+)
 from ultrajax.training.devices import (
     Devices,
     first_devices,
@@ -53,6 +60,8 @@ class Stage:
         validate: From parameters to a loss, after each epoch.
         patience: If set, the stage ends this many epochs after its best, and gives that epoch's result.
         code: Hashes of code that its checkpoints depend on, where the step's fields do not tell that.
+        prepare: `prepare(keys, examples)` gives the examples that the step sees in their stead, as by
+            augmentation. It is compiled apart from the step, and so only once for all stages that have it.
 
     Example:
         >>> from ultrajax import rbm, training
@@ -70,6 +79,7 @@ class Stage:
     validate: Callable[[PyTree], float] | None = None
     patience: int = 0
     code: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    prepare: Preparation | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -202,18 +212,26 @@ class Trainer:
         stage = running.stage
         progress = running.progress
         trees = running.trees
-        step, feed, frozen = keep_on_devices(stage.step, running.feed, frozen, self.devices)
-        run_chunk = compile_chunk(step, feed.many_steps, self.devices)
+        feed, resident = keep_on_devices(running.feed, self.devices)
+        run_chunk = compile_chunk(stage.step, feed.many_steps, self.devices)
         key = self.key(f"{stage.name} steps")
-        trees["state"], frozen, key = replicate((trees["state"], frozen, key), self.devices)
+        trees["state"], frozen, key, resident = replicate(
+            (trees["state"], frozen, key, resident), self.devices
+        )
         chunks = feed.chunks(progress.step)
+        if stage.prepare:
+            prepare = compile_preparation(stage.prepare, feed.many_steps, self.devices)
+            chunks = _prepared(chunks, prepare, key, resident)
+            resident = {}
         chunk: Any = next(chunks)
         saved_at = time.monotonic()
         with self._bar(running) as bar:
             while not progress.finished:
                 is_due = time.monotonic() - saved_at > self.checkpoint_seconds
                 by_device = np.tile(StopRequests(save=is_due, stop=bool(signals)), (len(chunk.weight), 1))
-                trees["state"], losses, votes = run_chunk(trees["state"], frozen, key, chunk, by_device)
+                trees["state"], losses, votes = run_chunk(
+                    trees["state"], frozen, key, chunk, resident, by_device
+                )
                 steps = chunk.steps
                 chunk = next(chunks, None)  # It is gathered while the devices work.
                 running.advance(np.asarray(losses)[:steps])
@@ -295,6 +313,13 @@ class _Running:
         return DivergenceError(
             f"Stage {stage.name} diverged at step {step}. Start a new run with a lower rate{example}."
         )
+
+
+def _prepared(
+    chunks: Iterator[Chunk], prepare: Callable, key: PRNGKeyArray, resident: Arrays
+) -> Iterator[Chunk]:
+    for chunk in chunks:
+        yield chunk._replace(examples=prepare(key, chunk, resident))
 
 
 def has_plateaued(losses: Sequence[float]) -> bool:

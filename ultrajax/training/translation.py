@@ -14,6 +14,7 @@ from ultrajax import rbm
 from ultrajax.configs import Pretraining
 from ultrajax.models import Autoencoder
 from ultrajax.training.batches import Arrays
+from ultrajax.training.compiled import Preparation
 from ultrajax.training.loop import Stage, Trainer
 from ultrajax.training.optimizers import Optimizer
 from ultrajax.training.steps import Batch, CDStep, GradientStep
@@ -25,9 +26,6 @@ Features = Callable[[Batch, PyTree], tuple[Float[Array, "batch pixel"], Float[Ar
 _Frozen = tuple[PyTree, list[rbm.Params]]
 
 _ERROR_LIMIT = 1000.0  # A mean squared error that z-scored data reaches only by diverging.
-
-# The Gibbs chains use the batch's own keys, so augmentation gets those keys with this folded in.
-_AUGMENTATION_STREAM = 2**31 - 1
 
 
 class Stack(NamedTuple):
@@ -56,6 +54,7 @@ def pretrain(
     fixed: PyTree = None,
     rows: np.ndarray | None = None,
     start: Sequence[rbm.Params] = (),
+    prepare: Preparation | None = None,
 ) -> Stack:
     """Pretrains a translational deep belief network (Berry & Fasel), in these stages.
 
@@ -78,6 +77,7 @@ def pretrain(
         rows: The examples to train on. By default they are all used.
         start: A plain DBN of the same widths, as from `pretrain_unlabelled`, whose weights each RBM starts
             from. By default they are random.
+        prepare: That of every `Stage`. `features` is given what it makes.
 
     Returns:
         The stack for the image alone, and the decoder of the label.
@@ -88,7 +88,7 @@ def pretrain(
     pixels, labels = sizes
     widths = _widths(config, sizes)
     label_repeats = config.label_repeats if config.joint else 0
-    inputs = _inputs_for(features, label_repeats)
+    inputs = _inputs_for(features, prepare, label_repeats)
 
     def first_weights(name: str, visible: int, index: int) -> rbm.Params:
         params = _new_rbm(trainer, config, name, visible, widths[index])
@@ -103,7 +103,7 @@ def pretrain(
         return Stack(layers, label_decoder=_new_rbm(trainer, config, "label decoder", labels, widths[0]))
     joint_rbm, *upper_layers = layers
 
-    stage = _cd_stage("trbm", config, "trbm", inputs.for_translation, gaussian=True)
+    stage = _cd_stage("trbm", config, "trbm", inputs.for_translation, prepare, gaussian=True)
     trbm = trainer.fit(stage, first_weights("trbm", pixels, 0), examples, (fixed, layers), rows)
     trbm = trainer.fit(_hidden_fit_stage(config, inputs), trbm, examples, (fixed, [joint_rbm]), rows)
     return Stack([trbm, *upper_layers], label_decoder=_label_decoder(joint_rbm, pixels, labels))
@@ -117,13 +117,14 @@ def pretrain_unlabelled(
     examples: Arrays,
     fixed: PyTree,
     rows: np.ndarray,
+    prepare: Preparation | None = None,
 ) -> list[rbm.Params]:
     """Trains a plain DBN on images alone, in stages `unlabelled_0` and so on, for `pretrain` to start from.
 
     The arguments are those of `pretrain`, but the labels that `features` gives are not used.
     """
     widths = _widths(config, sizes)
-    inputs = _inputs_for(features, 0)
+    inputs = _inputs_for(features, prepare, 0)
     layers: list[rbm.Params] = []
     for index, visible in enumerate([sizes[0], *widths[:-1]]):
         stage = _layer_stage(f"unlabelled_{index}", index, config, inputs)
@@ -152,6 +153,7 @@ class _Inputs:
     """Gives what each stage sees. Lower layers run afresh on each batch, so augmentation reaches them all."""
 
     features: Features
+    prepare: Preparation | None
     label_repeats: int
 
     def for_next_layer(self, batch: Batch, frozen: _Frozen) -> tuple[Float[Array, "batch visible"], None]:
@@ -178,26 +180,34 @@ class _Inputs:
     def _image_and_joint(
         self, batch: Batch, fixed: PyTree
     ) -> tuple[Float[Array, "batch pixel"], Float[Array, "batch joint"]]:
-        keys = jax.vmap(jax.random.fold_in, in_axes=(0, None))(batch.keys, _AUGMENTATION_STREAM)
-        image, label = self.features(batch._replace(keys=keys), fixed)
+        image, label = self.features(batch, fixed)
         return image, jnp.concatenate([image, jnp.tile(label, self.label_repeats)], axis=1)
 
 
 @functools.lru_cache(maxsize=32)
-def _inputs_for(features: Features, label_repeats: int) -> _Inputs:
+def _inputs_for(features: Features, prepare: Preparation | None, label_repeats: int) -> _Inputs:
     """Returns the same object for equal arguments, so that a second run compiles nothing.
 
     Only equal steps share compiled code, and bound methods are equal only if they are of one object.
     """
-    return _Inputs(features, label_repeats)
+    return _Inputs(features, prepare, label_repeats)
 
 
 def _layer_stage(name: str, index: int, config: Pretraining, inputs: _Inputs) -> Stage:
     is_first = index == 0
-    return _cd_stage(name, config, "first" if is_first else "upper", inputs.for_next_layer, gaussian=is_first)
+    field = "first" if is_first else "upper"
+    return _cd_stage(name, config, field, inputs.for_next_layer, inputs.prepare, gaussian=is_first)
 
 
-def _cd_stage(name: str, config: Pretraining, field: str, inputs: Callable, *, gaussian: bool) -> Stage:
+def _cd_stage(
+    name: str,
+    config: Pretraining,
+    field: str,
+    inputs: Callable,
+    prepare: Preparation | None,
+    *,
+    gaussian: bool,
+) -> Stage:
     """Returns a stage that trains an RBM on `inputs`, by the schedule in this field of the config."""
     schedule = getattr(config, field)
     gibbs = rbm.Gibbs(steps=config.cd_steps, gaussian=gaussian, sample=config.sample)
@@ -208,6 +218,7 @@ def _cd_stage(name: str, config: Pretraining, field: str, inputs: Callable, *, g
         rate_setting=f"pretraining.{field}.rate",
         many_steps=True,
         loss_limit=_ERROR_LIMIT,
+        prepare=prepare,
     )
 
 
@@ -218,6 +229,7 @@ def _hidden_fit_stage(config: Pretraining, inputs: _Inputs) -> Stage:
         schedule=config.fit_hidden,
         rate_setting="pretraining.fit_hidden.rate",
         many_steps=True,
+        prepare=inputs.prepare,
     )
 
 

@@ -61,8 +61,8 @@ class TDBNTask(ContourTask[TDBNContours]):
         """Trains the whole autoencoder by its gradient."""
         visited = visits(config, corpus, with_whole_contours(corpus, rows))
         examples = _examples(corpus, visited, arrays.get("drawing"))
-        step = GradientStep(_Loss(dbn.Features.of(config)), Optimizer.of(config.finetune))
-        stage = Stage("finetune", step, config.finetune, many_steps=True)
+        step = GradientStep(_Loss(is_drawn="drawing" in arrays), Optimizer.of(config.finetune))
+        stage = Stage("finetune", step, config.finetune, many_steps=True, prepare=dbn.Features.of(config))
         params = trainer.fit(stage, arrays["params"], examples, dbn.scalings_in(arrays), visited)
         return Model(config, arrays | {"params": params}, {"input": "fan", **corpus.provenance(rows)})
 
@@ -88,14 +88,14 @@ def _examples(corpus: Corpus, rows: Rows, drawing: drawn.Drawing | None) -> Arra
 class _Loss:
     """The mean distance for points, and half the summed squared error for a drawn label."""
 
-    features: dbn.Features
+    is_drawn: bool
 
     def __call__(
         self, params: dict[str, Any], batch: Batch, scalings: dbn.Scalings
     ) -> Float[Array, " example"]:
-        image, label = self.features(batch, scalings)
+        image, label = dbn.scaled(batch, scalings)
         error = run_autoencoder(params, image) - label
-        if "label" in batch.examples:
+        if self.is_drawn:
             return 0.5 * jnp.square(error).sum(1)
         offsets = (error * scalings["label"]["deviation"]).reshape(len(error), -1, 2)
         return jnp.sqrt(jnp.square(offsets).sum(-1) + 0.01).mean(1)

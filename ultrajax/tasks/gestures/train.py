@@ -99,17 +99,18 @@ class GestureTask(Task[GestureConfig]):
         classes = classes_of(config.labelling, corpus, rows)
         examples = _examples(corpus, classes)
         scalings = dbn.scalings_in(arrays)
-        loss = _Loss(dbn.Features.of(config), config.label_smoothing)
+        features = dbn.Features.of(config)
+        loss = _Loss(config.label_smoothing)
         fitted, spared = _divide(config, corpus, rows)
         start = arrays["params"]
 
         step = GradientStep(loss, Optimizer.of(config.head))
-        stage = Stage("head", step, config.head, "head.rate", many_steps=True)
+        stage = Stage("head", step, config.head, "head.rate", many_steps=True, prepare=features)
         start = start | trainer.fit(stage, {"head": start["head"]}, examples, (scalings, start), fitted)
 
         def trained(name: str, rows: Rows) -> Model[GestureConfig]:
             step = GradientStep(loss, Optimizer.of(config.finetune))
-            stage = Stage(name, step, config.finetune, many_steps=True)
+            stage = Stage(name, step, config.finetune, many_steps=True, prepare=features)
             params = trainer.fit(stage, start, examples, (scalings, {}), rows)
             return _model(config, corpus, rows, classes, scalings | {"params": params})
 
@@ -202,13 +203,12 @@ def _examples(corpus: Corpus, classes: Sequence[str]) -> dict[str, np.ndarray]:
 class _Loss:
     """The cross-entropy. Layers that are not among `params` are taken from what is frozen."""
 
-    features: dbn.Features
     smoothing: float
 
     def __call__(
         self, params: dict[str, Any], batch: Batch, frozen: tuple[dbn.Scalings, dict]
     ) -> Float[Array, " example"]:
         scalings, fixed = frozen
-        image, _ = self.features(batch, scalings)
+        image, _ = dbn.scaled(batch, scalings)
         targets = optax.smooth_labels(batch.examples["label"], self.smoothing)
         return optax.softmax_cross_entropy(Classifier.logits(fixed | params, image), targets)
