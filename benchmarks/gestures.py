@@ -30,6 +30,7 @@ from ultrajax.tasks.gestures import registration
 from ultrajax.tasks.gestures.predict import load_gesture_model
 
 TAKES = ("take1", "take2"), ("take2", "take1")
+SEEDS = range(5)  # One clip is a seventh of a take, and a seed may decide it.
 FAR = 0.2  # Seconds from an interval, past which a gesture is a false alarm.
 
 
@@ -91,12 +92,28 @@ def shares(folder, out):
     return np.mean(right), np.mean(alarms)
 
 
-def take_rows(data, models, work):
+def trained(data, work, seed):
+    """Returns the run that each take trains."""
+    models = {take: work / f"from {take}, seed {seed}" for take, _ in TAKES}
+    for take, path in models.items():
+        ultrajax.train("tdbn_gestures", data / "vowels" / take, path, overrides={"holdout": 0, "seed": seed})
+    return models
+
+
+def take_rows(data, runs, work):
+    """Gives each direction's mean over the seeds, and the mean of both with its range over the seeds."""
     for name in CHANGES:
         folders = {train: changed_take(data / "vowels" / test, name, work) for train, test in TAKES}
-        found = [shares(folder, labelled(folder, models[train], work)) for train, folder in folders.items()]
-        right, alarms = np.transpose(found)
-        yield [name, *(f"{share:.1%}" for share in (*right, right.mean(), *alarms, alarms.mean()))]
+        found = [
+            [shares(folder, labelled(folder, models[train], work)) for train, folder in folders.items()]
+            for models in runs
+        ]
+        row = [name]
+        for by_take in np.transpose(found):
+            both = by_take.mean(0)
+            row += [f"{share:.1%}" for share in by_take.mean(1)]
+            row.append(f"{both.mean():.1%} ({100 * both.min():.1f} to {100 * both.max():.1f})")
+        yield row
 
 
 def calibration_row(folder, out):
@@ -151,12 +168,11 @@ def familiarity_rows(data, path, work):
 
 
 def main(data, work):
-    models = {take: work / f"from {take}" for take, _ in TAKES}
-    for take, path in models.items():
-        ultrajax.train("tdbn_gestures", data / "vowels" / take, path, overrides={"holdout": 0})
+    runs = [trained(data, work, seed) for seed in SEEDS]
     header = ["The other take", "Right: 1 to 2", "2 to 1", "Mean", "False alarms: 1 to 2", "2 to 1", "Mean"]
-    print_table(header, list(take_rows(data, models, work)))
+    print_table(header, list(take_rows(data, runs, work)))
 
+    models = runs[0]
     for take, path in models.items():
         for sequence in (True, False):
             [grid] = labelled(data / "connected", path, work, sequence=sequence).glob("*.TextGrid")

@@ -114,6 +114,10 @@ class FolderBuilder(StreamingBuilder):
         """Keeps the reason why one frame of a recording is left out."""
         self.info.metadata["skipped"][f"{source.name}, frame {frame}"] = reason
 
+    def is_prepared(self) -> bool:
+        """Returns whether the cache has the data set. TFDS's own check would warn if it has not."""
+        return self.data_path.exists() and super().is_prepared()
+
     def load(self) -> "Examples":
         """Returns the examples, and builds them first unless the cache has them."""
         self.home.mkdir(parents=True, exist_ok=True)

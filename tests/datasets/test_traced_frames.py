@@ -17,8 +17,9 @@ def data(traced_phantom, tmp_path):
     return shutil.copytree(traced_phantom / "speaker00", tmp_path / "data" / "ann").parent
 
 
-def test_examples_are_the_files(data, cache_dir):
-    example = TracedFrames(data, cache_dir).load()[3]
+def test_examples_are_the_files(data, tmp_path, caplog):
+    example = TracedFrames(data, tmp_path / "empty cache").load()[3]
+    assert "dataset_info.json" not in caplog.text
     np.testing.assert_array_equal(example["frame"], Image.open(data / "ann/img003.png"))
     labels = deeplabcut.read_labels(data / "ann/CollectedData_simulated.csv")
     np.testing.assert_allclose(example["points"], labels.points[3], rtol=1e-6)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 _LENGTH = 24  # Hexadecimal digits.
@@ -71,6 +72,10 @@ class Fingerprints:
         if abs(time.time() - path.stat().st_ctime) > _CLOCK_TICK_SECONDS:
             self._remember(key, content)
         return content
+
+    def each(self, paths: Iterable[Path]) -> list[str]:
+        """Returns the fingerprints of these files."""
+        return [self(path) for path in paths]
 
     def _remember(self, key: str, content: str) -> None:
         self._known[key] = content

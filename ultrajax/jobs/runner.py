@@ -112,10 +112,6 @@ class Runner:
         fault = self.outcome.faults[-1].replace(f"{source.path.parent}{os.sep}", "")
         self.failures.append((source, fault))
 
-    def content_of(self, recording: Recording) -> list[str]:
-        """Returns the fingerprints of the recording's files."""
-        return [self.out.fingerprints(file) for file in recording.files]
-
     def _open(self) -> list[tuple[Source, Recording]]:
         opened = []
         for source in with_progress(self.sources, "Opening"):
@@ -140,7 +136,8 @@ class Runner:
 
     def _predict(self, job: Job, scanned: Scanned, on_frame: Callable[[], object]) -> Prediction:
         stretch = scanned.frames[[0, -1]].tolist()
-        key = digest(job.recipe(scanned), self.content_of(scanned.recording), scanned.verdict.scan, stretch)
+        content = self.out.fingerprints.each(scanned.recording.files)
+        key = digest(job.recipe(scanned), content, scanned.verdict.scan, stretch)
         if self.out.result_file(key, ".npz").exists():
             self.reused += 1
         arrays = self.out.kept_arrays(key, lambda: job.predict(scanned, on_frame))

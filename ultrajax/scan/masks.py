@@ -64,5 +64,5 @@ def _lasting_writing(examiner: Examiner, canvases: Sequence[Canvas], covers: Seq
 
 
 def _file(out: OutputFolder, recording: Recording, scan: Scan) -> Path:
-    content = [out.fingerprints(file) for file in recording.files]
+    content = out.fingerprints.each(recording.files)
     return out.result_file(digest("masks", content, scan.sector, scan.bounds, scan.is_inverted), ".npz")

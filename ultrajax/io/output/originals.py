@@ -18,7 +18,7 @@ def content_of(out: OutputFolder, source: Source) -> str:
     """Returns a name for the file that holds a recording's frames, or for its folder's stills."""
     if source.path.is_file():
         return out.fingerprints(source.path)
-    return digest([out.fingerprints(still) for still in source.stills])
+    return digest(out.fingerprints.each(source.stills))
 
 
 class Originals:

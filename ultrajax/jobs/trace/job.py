@@ -201,6 +201,7 @@ class _TraceJob:
             )
             origin = digest(prediction.key, self.track, self.smooth_ms, by_hand)
             overlays.draw(recording, scan, contours, origin)
-            self.picker.consider(recording, scan, contours, origin=digest(runner.content_of(recording), scan))
+            origin = digest(runner.out.fingerprints.each(recording.files), scan)
+            self.picker.consider(recording, scan, contours, origin=origin)
         runner.outcome.report(str(scanned.source.path), contours.status, contours.notes)
         return contours, summary.traced_row(scanned, sector, traced, contours)
