@@ -10,11 +10,14 @@ import sys
 import numpy as np
 import pandas
 import pytest
+from scipy.io import wavfile
 
 from ultrajax import trace
 from ultrajax.datasets import phantom
+from ultrajax.io.audio import RATE
 from ultrajax.io.contour_formats import deeplabcut
 from ultrajax.io.output.folder import OutputFolder
+from ultrajax.review.sound import Sound
 
 resource = pytest.importorskip("resource")
 
@@ -45,10 +48,24 @@ def test_a_failed_write_leaves_no_table_and_a_rerun_completes(
     arguments = name, traced / "traced", flag, f"--out={tmp_path}"
     with files_limited_to(20_000):
         assert run_command(*arguments) == 1
-    assert "File too large" in capsys.readouterr().err
+    assert capsys.readouterr().err.splitlines()[-1].startswith(f"ultrajax: {tmp_path}")
     assert not list(tmp_path.glob("*.csv"))
     assert run_command(*arguments) == 0
     assert max(path.stat().st_size for path in tmp_path.glob("*.csv")) > 20_000
+
+
+@pytest.mark.parametrize("flag", ["--therapy", "--practice"])
+def test_a_study_that_fails_to_be_written_is_named_and_leaves_nothing(refusal, flag, tmp_path):
+    with files_limited_to(20_000):
+        assert f"{tmp_path / 'study'}: " in refusal("demo", f"{flag}={tmp_path / 'study'}")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_sound_with_no_room_to_wait_in_is_one_line(tmp_path, capsys):
+    wavfile.write(tmp_path / "a.wav", RATE, np.full(2 * RATE, 1000, np.int16))
+    with files_limited_to(20_000), contextlib.closing(Sound(tmp_path / "a.wav", 2)) as sound:
+        assert not sound.samples(1.5, 2).any()
+    assert "The sound is cut short" in capsys.readouterr().err
 
 
 def test_a_failed_checkpoint_is_one_line_and_the_run_goes_on(run_command, children, tmp_path, capsys):

@@ -1,6 +1,9 @@
 """Simulated studies to practise on: a few speakers, or one child before and after therapy."""
 
+import contextlib
 import dataclasses
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +12,7 @@ from jaxtyping import Float
 from ultrajax.datasets import phantom
 from ultrajax.errors import InputError
 from ultrajax.io.labels.marks import Mark, write_textgrid
+from ultrajax.io.output.atomic import writing
 from ultrajax.jobs.paths import Location, as_path
 
 _HALF_INTERVAL = 0.045  # Seconds.
@@ -95,7 +99,8 @@ def write_practice_study(folder: Location, *, speakers: int = 2, utterances: int
         >>> sorted(os.listdir("study"))
         ['speaker00', 'speaker01']
     """
-    phantom.write_recordings(_new_folder(folder), speakers=speakers, utterances=utterances)
+    with _new_folder(folder) as path:
+        phantom.write_recordings(path, speakers=speakers, utterances=utterances)
 
 
 def write_therapy_study(folder: Location, *, utterances: int = 6) -> None:
@@ -117,11 +122,15 @@ def write_therapy_study(folder: Location, *, utterances: int = 6) -> None:
         >>> sorted(os.listdir("study/child/after"))
         ['000.TextGrid', '000.param', '000.ult', 'palate.csv']
     """
-    path = _new_folder(folder)
+    with _new_folder(folder) as path:
+        _write_child(path / "child", utterances)
+
+
+def _write_child(folder: Path, utterances: int) -> None:
     rng = np.random.default_rng(0)
     speaker = phantom.Speaker.draw(rng)
     for name, session in {"before": Session(speaker), "after": Session(speaker, 8, 4)}.items():
-        home = path / "child" / name
+        home = folder / name
         for number in range(utterances):
             drawn = phantom.Utterance.draw(rng, speaker)
             labels = tuple(label for label in drawn.labels if label in "ktp")
@@ -131,8 +140,15 @@ def write_therapy_study(folder: Location, *, utterances: int = 6) -> None:
         np.savetxt(home / "palate.csv", session.palate(), fmt="%.1f", delimiter=",")
 
 
-def _new_folder(folder: Location) -> Path:
+@contextlib.contextmanager
+def _new_folder(folder: Location) -> Iterator[Path]:
+    """Yields a hidden path, which becomes `folder` once the block has succeeded, and else goes."""
     path = as_path(folder)
     if path.exists():
         raise InputError(f"{path} exists already. Name a new folder.")
-    return path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path), tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+        partial = Path(scratch, path.name)
+        partial.mkdir()
+        yield partial
+        partial.rename(path)

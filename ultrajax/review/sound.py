@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Int16
 
-from ultrajax.errors import InputError
+from ultrajax.errors import InputError, describe
 from ultrajax.io.audio import RATE, read_sound
+from ultrajax.io.output.atomic import writing
+from ultrajax.messages import tell
 
 _BYTES = 2  # Of a sample.
 _LOUDEST = 2**15 - 1
@@ -28,7 +30,7 @@ class Sound:
     """
 
     def __init__(self, path: Path, end: float) -> None:
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._progress = threading.Condition()
         self._count = 0
         self._is_done = False
@@ -68,7 +70,8 @@ class Sound:
 
     def _decode(self, path: Path, end: float) -> None:
         try:
-            with contextlib.suppress(InputError):  # What comes after damage is silence.
+            # What comes after damage is silence.
+            with writing(Path(tempfile.gettempdir())), contextlib.suppress(InputError):
                 for position, samples in read_sound(path, 0, end):
                     with self._progress:
                         if self._spool.closed:
@@ -77,6 +80,8 @@ class Sound:
                         self._spool.write((samples.clip(-1, 1) * _LOUDEST).astype(np.int16).tobytes())
                         self._count = position + len(samples)
                         self._progress.notify_all()
+        except OSError as error:
+            tell(f"The sound is cut short. {describe(error)}")
         finally:
             with self._progress:
                 self._is_done = True

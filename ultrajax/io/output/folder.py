@@ -12,7 +12,7 @@ import numpy as np
 
 from ultrajax.errors import InputError
 from ultrajax.io.identity import Fingerprints, code_version, digest, fingerprint
-from ultrajax.io.output.atomic import replacing
+from ultrajax.io.output.atomic import replacing, writing
 from ultrajax.io.tables.writing import Columns, table_writer
 
 _LEDGER = ".ultrajax"
@@ -61,7 +61,8 @@ class OutputFolder:
                 f"Another ultrajax command is using {self.path}. Wait, or name another folder."
             ) from None
         try:
-            yield self
+            with writing(self.path):
+                yield self
         finally:
             lock.release()
 
