@@ -1,5 +1,6 @@
 """A setting is applied or refused, once, and in the same way in one step or two."""
 
+import re
 import shutil
 
 import numpy as np
@@ -75,6 +76,15 @@ def test_a_flag_leaves_a_files_own_scale(study, run_command, refusal, capsys):
     scales = read("traced/recordings.csv").set_index("recording").mm_per_px.to_dict()
     own = phantom.PROBE.samples_per_px / phantom.SAMPLES_PER_MM
     assert scales == pytest.approx({"A/001A": own, "B/clip": 0.9, "B/turned": 0.9, "B/loop": 0.4})
+
+
+def test_a_missing_scale_is_asked_for_by_the_flag_that_the_file_takes(study, run_command, capsys):
+    parameters = study / "A/001A.param"
+    parameters.write_text(re.sub("PixelsPerMm=.*", "PixelsPerMm=10", parameters.read_text()))
+    assert run_command("measure", "study/A", "study/B/clip.mkv", "--out=out") == 0
+    notes = capsys.readouterr().err
+    assert "001A: points.csv needs --samples_per_mm" in notes
+    assert "clip: points.csv needs --mm_per_px" in notes
 
 
 def test_a_flag_that_nothing_takes_is_refused(study, run_command, refusal, tmp_path):

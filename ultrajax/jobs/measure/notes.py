@@ -40,7 +40,8 @@ def notes_on(tokens: Tokens) -> Iterator[str]:
     if point_count != len(TONGUE_PARTS):
         yield "no rows in timing.csv, since only the 11 landmarks can be followed"
     if not contours.mm_per_px:
-        yield "points.csv needs --mm_per_px for millimetres"
+        flag = "--samples_per_mm" if contours.px_per_sample else "--mm_per_px"
+        yield f"points.csv needs {flag} for millimetres"
     if scope.placing.apex is None:
         yield "points.csv needs --apex for angles and radii"
     if not contours.speaker:
