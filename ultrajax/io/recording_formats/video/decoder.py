@@ -68,10 +68,10 @@ class Decoder:
         """Returns the last key packet at or before each of these."""
         return self._key_packets[np.searchsorted(self._key_packets, packets, "right") - 1]
 
-    def _needed(self, is_wanted: Bool[np.ndarray, " packet"]) -> Bool[np.ndarray, " packet"]:
+    def _needed(self, wanted: Int[np.ndarray, " wanted"]) -> Bool[np.ndarray, " packet"]:
         """Marks the packets to decode. The marks end with the last wanted frame's run."""
         count = len(self._frame_of_packet)
-        run_starts, run_ends = self._runs_round(np.flatnonzero(is_wanted))
+        run_starts, run_ends = self._runs_round(np.flatnonzero(np.isin(self._frame_of_packet, wanted)))
         starting = np.bincount(run_starts, minlength=count)[:count]
         ending = np.bincount(run_ends, minlength=count)[:count]
         is_in_a_run = np.cumsum(starting - ending) > 0
@@ -90,8 +90,7 @@ class Decoder:
 
     def _decode(self, wanted: Int[np.ndarray, " wanted"]) -> Generator[av.VideoFrame, None, None]:
         """Yields these and other pictures in the order of showing, each stamped with its packet's number."""
-        is_wanted = np.isin(self._frame_of_packet, wanted)
-        needed = self._needed(is_wanted)
+        needed = self._needed(wanted)
         places = np.flatnonzero(needed)
         can_seek = self._packets.stamps is not None
         jumps = np.flatnonzero(can_seek & (np.diff(places) > _WORTH_A_SEEK)) + 1
@@ -99,7 +98,7 @@ class Decoder:
             part = slice(stretch[0], stretch[-1] + 1)
             with self._opened_at(part.start) as (codec, packets):
                 frames = self._frame_of_packet[part]
-                numbered = zip(needed[part], is_wanted[part], frames.tolist(), packets, strict=False)
+                numbered = zip(needed[part], np.isin(frames, wanted), frames.tolist(), packets, strict=False)
                 yield from self._decode_runs(codec, numbered)
 
     def _decode_runs(
