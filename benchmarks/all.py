@@ -1,6 +1,6 @@
 """Runs the benchmarks of speed, and writes what each prints into docs/results.md.
 
-python benchmarks/all.py [NAME ...]    (all take about 45 minutes on 2 quiet cores)
+python benchmarks/all.py [NAME ...]    (all take about 40 minutes on 2 quiet cores)
 """
 
 import re
