@@ -48,7 +48,9 @@ def test_a_failed_write_leaves_no_table_and_a_rerun_completes(
     arguments = name, traced / "traced", flag, f"--out={tmp_path}"
     with files_limited_to(20_000):
         assert run_command(*arguments) == 1
-    assert capsys.readouterr().err.splitlines()[-1].startswith(f"ultrajax: {tmp_path}")
+    last_line = capsys.readouterr().err.splitlines()[-1]
+    assert "File too large" in last_line
+    assert last_line.startswith(f"ultrajax: {tmp_path}")
     assert not list(tmp_path.glob("*.csv"))
     assert run_command(*arguments) == 0
     assert max(path.stat().st_size for path in tmp_path.glob("*.csv")) > 20_000
