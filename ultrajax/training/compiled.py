@@ -80,9 +80,7 @@ def compile_chunk(step: Step, many_steps: bool, devices: Devices) -> Callable:
             return state, losses.at[index].set(loss)
 
         carry = state, jnp.zeros(len(chunk.weight))
-        state, losses = (
-            jax.lax.fori_loop(0, chunk.steps, run_step, carry) if many_steps else run_step(0, carry)
-        )
+        state, losses = _over_steps(chunk, many_steps, run_step, carry)
         return state, losses, jax.lax.psum(requests, AXIS)
 
     in_axes = _SHARED, _SHARED, _SHARED, _CHUNK_AXES, _SHARED, _BY_DEVICE
@@ -105,11 +103,14 @@ def compile_preparation(prepare: Preparation, many_steps: bool, devices: Devices
         first = batch_at(0)
         shapes = jax.eval_shape(prepare, first.keys, first.examples)
         empty = {name: jnp.zeros((len(chunk.weight), *one.shape), one.dtype) for name, one in shapes.items()}
-        return (
-            jax.lax.fori_loop(0, chunk.steps, prepare_batch, empty) if many_steps else prepare_batch(0, empty)
-        )
+        return _over_steps(chunk, many_steps, prepare_batch, empty)
 
     return jax.pmap(prepare_chunk, AXIS, in_axes=(_SHARED, _CHUNK_AXES, _SHARED), devices=devices)
+
+
+def _over_steps(chunk: Chunk, many_steps: bool, body: Callable, carry: PyTree) -> PyTree:
+    """Runs `body(index, carry)` for each step. One alone gets no loop, which would slow CPU convolutions."""
+    return jax.lax.fori_loop(0, chunk.steps, body, carry) if many_steps else body(0, carry)
 
 
 def _batches(key: PRNGKeyArray, chunk: Chunk, resident: Arrays) -> Callable[[Any], Batch]:
